@@ -1,0 +1,68 @@
+// One request to `pi-bridge step`, and the lines that come back.
+import type { EngineInterface, PluginOptions } from "claude-code";
+import { act } from "./actions.ts";
+import { binary, forgetBinary } from "./binary.ts";
+import { display } from "./display.ts";
+import type { Action, Event, Out, Request } from "./wire.ts";
+
+export type Capture = () => Promise<string>;
+
+let settings: PluginOptions = {};
+
+export function useSettings(options: PluginOptions): void {
+  settings = options;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+async function perform($: EngineInterface, id: number, action: Action, capture?: Capture): Promise<void> {
+  const outcome = await (action.kind === "capture" && capture ? capture() : act($, action)).then(
+    (value) => ({ value }),
+    (error: unknown) => ({ error: messageOf(error) }),
+  );
+  await send($, { kind: "done", id, ...outcome });
+}
+
+/** Carries out actions and draws by itself, and yields the rest. Leaving the loop ends the process. */
+export async function* exchange($: EngineInterface, event: Event, capture?: Capture): AsyncGenerator<Out> {
+  const [program, env, cwd, root] = await Promise.all([binary($), $.process.hookEnv(), $.session.cwd(), $.session.root()]);
+  const request: Request = { cwd, root, settings, event };
+  const child = $.process.spawn({ argv: [program, "step"], cwd: "/", env, input: JSON.stringify(request) });
+  let [unfinished, stderr] = ["", ""];
+  try {
+    for await (const { stream, text } of child) {
+      if (stream === "stderr") {
+        stderr += text;
+        continue;
+      }
+      const lines = text.split("\n");
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? "";
+      for (const out of lines.map((line) => JSON.parse(line) as Out)) {
+        if (out.kind === "error") throw new Error(out.message);
+        if (out.kind === "action") perform($, out.id, out.action, capture).catch(() => {});
+        else if (out.kind === "display") display($, out.rows, out.status);
+        else yield out;
+      }
+    }
+  } catch (error) {
+    // It may have been removed, or replaced by an update.
+    forgetBinary();
+    throw error;
+  }
+  if (stderr) throw new Error(stderr.trim());
+}
+
+/** Sends an event and resolves to its reply, if it has one. */
+export async function send<Reply>($: EngineInterface, event: Event): Promise<Reply | undefined> {
+  let reply: Reply | undefined;
+  for await (const out of exchange($, event)) if (out.kind === "reply") reply = out.value as Reply;
+  return reply;
+}
+
+/** Sends an event whose failure the next step would report anyway. */
+export function notify($: EngineInterface, event: Event): void {
+  send($, event).catch((error: unknown) => $.ui.log(messageOf(error), { to: "debug" }));
+}

@@ -1,0 +1,27 @@
+// Slash commands, answered with no model request.
+import type { EngineInterface, On } from "claude-code";
+import { exchange, messageOf } from "./bridge.ts";
+import type { CommandOutput } from "./wire.ts";
+
+function failure(cause: string): CommandOutput {
+  return { text: `pi failed: ${cause}`, exitCode: 1 };
+}
+
+/** Resolves at the first reply. A background command's exchange goes on after it. */
+export function runCommand($: EngineInterface, name: string, args: string): Promise<CommandOutput> {
+  return new Promise((resolve) => {
+    const follow = async (): Promise<void> => {
+      for await (const out of exchange($, { kind: "command", name, args })) {
+        if (out.kind === "reply") resolve(out.value as CommandOutput);
+      }
+      resolve(failure("pi-bridge was stopped."));
+    };
+    $.session.waitUntil(follow().catch((error: unknown) => resolve(failure(messageOf(error)))));
+  });
+}
+
+export function hookCommands(on: On): void {
+  on("command.run", { command: /^pi:/ }, ($, e) => runCommand($, e.command.slice("pi:".length), e.args)).catch(
+    ($, e, next) => failure(next.error.message ?? next.error.kind),
+  );
+}

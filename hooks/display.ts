@@ -1,0 +1,17 @@
+// The agent rows and the status line.
+import type { EngineInterface, On } from "claude-code";
+
+let bodies: Record<string, string | undefined> = {};
+
+export function display($: EngineInterface, rows: typeof bodies, status: string | null): void {
+  bodies = rows;
+  $.ui.status(status ?? undefined);
+  $.ui.invalidate("ui.render");
+}
+
+export function hookDisplay(on: On): void {
+  on("ui.render", { component: "AgentRow", props: { model: /^pi\// } }, ($, e, next) => {
+    const body = e.props.body ?? bodies[e.props.id];
+    return next(body === undefined ? e : { ...e, props: { ...e.props, body } });
+  });
+}

@@ -1,0 +1,57 @@
+// Generated from the Rust types by src/wire_tests.rs. Do not edit.
+
+export type Action = { "kind": "capture" } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "settings" } | { "kind": "configure", name: string, value: boolean, };
+
+export type Chunk = { "kind": "text", index: number, text: string, } | { "kind": "thinking", index: number, text: string, } | { "kind": "tool", index: number, id: string, name: string, } | { "kind": "input", index: number, json: string, } | { "kind": "stop", stopReason: StopReason, usage: ContextUsage, };
+
+export type CommandOutput = { text: string, exitCode: number, };
+
+export type ContextUsage = { model: string, input_tokens: number, output_tokens: number, cache_read_input_tokens: number, cache_creation_input_tokens: number, };
+
+export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "ran", key: string, call: string, timeoutMs?: number, result: JsonValue, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+
+export type JsonValue = unknown;
+
+export type Opening = { text: string, model: string, seat: Seat, agentType?: string, 
+/**
+ * What the agent's row calls it.
+ */
+label?: string, effort?: string, permissionMode?: string, transcript: string, };
+
+export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: string, } | { "kind": "unreported" } | { "kind": "reply", value: JsonValue, } | { "kind": "error", message: string, };
+
+export type Receipt = { "kind": "taken" } | { "kind": "passed" } | { "kind": "refused", reason: string, };
+
+export type Request = { 
+/**
+ * The directory of the loop that the event happened in.
+ */
+cwd: string, 
+/**
+ * The session's project root.
+ */
+root: string, settings: Readonly<Record<string, unknown>>, event: Event, };
+
+export type Row = { door: string, origin: string, name?: string, 
+/**
+ * Blocks of the Messages API.
+ */
+content: Array<JsonValue>, };
+
+export type Seat = "subagent" | "workflow" | "teammate" | "main";
+
+export type Step = { key: string, turn: string, 
+/**
+ * Sent with a turn's first step.
+ */
+opening?: Opening, 
+/**
+ * What joined the loop's transcript since the last step.
+ */
+rows: Array<Row>, 
+/**
+ * The structured results of the last step's calls, by call id.
+ */
+results: { [key in string]: JsonValue }, };
+
+export type StopReason = "end_turn" | "tool_use";

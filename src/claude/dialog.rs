@@ -1,0 +1,46 @@
+//! A pi extension's dialog as a Claude Code question.
+
+use super::host::Host;
+use super::protocol::Action;
+use crate::pi::events::Dialog;
+use crate::text::printable;
+
+const MOST_OPTIONS: usize = 4;
+const MORE: &str = "More choices…";
+const DECLINE: &str = "Cancel";
+const KEEP: &str = "Keep it as it is";
+
+/// `None` declines: the user did, or nobody can be asked.
+pub async fn put(dialog: &Dialog, host: &Host) -> Option<String> {
+    let question = [dialog.title.as_str(), &dialog.message, &dialog.prefill].join("\n");
+    let question = format!("A pi extension asks: {}", printable(question.trim()));
+    let ask = async |options: &[&str]| {
+        let options = options.iter().map(|option| printable(option)).collect();
+        let answer = host.act(Action::Ask { question: question.clone(), options }).await.ok()?;
+        answer.as_str().map(String::from)
+    };
+    match dialog.method.as_str() {
+        "confirm" => ask(&[Dialog::YES, "No"]).await,
+        "select" => {
+            let mut rest = dialog.options.as_slice();
+            loop {
+                let page;
+                (page, rest) =
+                    rest.split_at(if rest.len() > MOST_OPTIONS { MOST_OPTIONS - 1 } else { rest.len() });
+                let mut labels: Vec<_> = page.iter().map(String::as_str).collect();
+                labels.extend((!rest.is_empty()).then_some(MORE).or((labels.len() < 2).then_some(DECLINE)));
+                let answer = ask(&labels).await?;
+                if answer != MORE || rest.is_empty() {
+                    return dialog.options.iter().find(|option| printable(option) == answer).cloned();
+                }
+            }
+        }
+        method => match ask(&[KEEP, DECLINE]).await? {
+            answer if answer == DECLINE => None,
+            answer if answer == KEEP => {
+                Some(if method == "editor" { dialog.prefill.clone() } else { String::new() })
+            }
+            typed => Some(typed),
+        },
+    }
+}

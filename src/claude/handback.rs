@@ -1,0 +1,107 @@
+//! Getting a finished run's report to whoever waits for it, once and whole.
+
+use super::calls::{Awaiting, Call, Calls};
+use super::host::Host;
+use super::messages::defused;
+use super::protocol::{Action, Out, Row, Seat, StopReason};
+use super::response::Response;
+use super::tools::message_input;
+use crate::runner::Finished;
+use serde_json::json;
+
+const HANDBACK: &str = "SubagentHandback";
+
+/// In auto mode Claude Code tells a subagent to end on this tool, and nudges one that did not.
+pub fn is_demanded(rows: &[Row]) -> bool {
+    rows.iter()
+        .any(|row| row.door == "note" && row.origin == "engine" && row.text().contains("SubagentHandback({"))
+}
+
+pub struct Handback {
+    report: String,
+    has_failed: bool,
+    seat: Seat,
+    /// Teammates who have not been sent the report yet.
+    unsent: Vec<String>,
+    sending: Vec<(String, Awaiting)>,
+    reached: Vec<String>,
+    has_missed_one: bool,
+    has_used_tool: bool,
+}
+
+impl Handback {
+    pub fn new(finished: &Finished, seat: Seat, teammates: Vec<String>) -> Self {
+        let report = if teammates.is_empty() { finished.report() } else { defused(&finished.report()) };
+        Self {
+            has_failed: finished.outcome.cause().is_some(),
+            unsent: teammates,
+            ..Self::remark(&report, seat)
+        }
+    }
+
+    /// For a turn in which pi had nothing to do.
+    pub fn remark(text: &str, seat: Seat) -> Self {
+        let (unsent, sending, reached) = (vec![], vec![], vec![]);
+        Self {
+            report: text.into(),
+            has_failed: false,
+            seat,
+            unsent,
+            sending,
+            reached,
+            has_missed_one: false,
+            has_used_tool: false,
+        }
+    }
+
+    /// Takes the next step of the way. `None` when the step has ended without a stop chunk.
+    pub async fn advance(
+        &mut self,
+        needs_tool: bool,
+        calls: &mut Calls,
+        response: &mut Response<'_>,
+        host: &Host,
+    ) -> Option<StopReason> {
+        if self.has_failed && matches!(self.seat, Seat::Subagent | Seat::Workflow) {
+            host.send(Out::Failed { report: self.report.clone() }).await;
+            return None;
+        }
+        if needs_tool && self.seat == Seat::Subagent && !std::mem::replace(&mut self.has_used_tool, true) {
+            calls.add(Call::new(HANDBACK, json!({ "message": self.report }), "").0);
+            return Some(StopReason::ToolUse);
+        }
+        for (teammate, mut sent) in std::mem::take(&mut self.sending) {
+            let has_arrived = matches!(sent.try_recv(), Ok(Ok(output)) if output.record["success"] != false);
+            self.account(teammate, has_arrived);
+        }
+        if !self.unsent.is_empty() {
+            response.conclude(&self.report).await;
+        }
+        for teammate in std::mem::take(&mut self.unsent) {
+            // A pane's SendMessage call is refused in auto mode; in the lead's process, a hook's send is credited to the lead.
+            if self.seat == Seat::Main {
+                let sent = host.act(Action::Send { to: teammate.clone(), text: self.report.clone() }).await;
+                self.account(teammate, sent.is_ok());
+            } else {
+                let (call, sent) = Call::new("SendMessage", message_input(&teammate, &self.report), "");
+                calls.add(call);
+                self.sending.push((teammate, sent));
+            }
+        }
+        if !self.sending.is_empty() {
+            return Some(StopReason::ToolUse);
+        }
+        // A teammate's last text goes to the lead in an idle notice, which must not repeat the reply.
+        if self.reached.is_empty() || self.has_missed_one {
+            response.conclude(&self.report).await;
+        } else {
+            response.paragraph(format!("[pi's reply went to {}]", self.reached.join(", "))).await;
+        }
+        Some(StopReason::EndTurn)
+    }
+
+    fn account(&mut self, teammate: String, has_arrived: bool) {
+        self.has_missed_one |= !has_arrived;
+        self.reached.extend(has_arrived.then_some(teammate));
+    }
+}

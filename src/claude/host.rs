@@ -1,0 +1,91 @@
+//! The hook at the other end of one request.
+
+use super::protocol::{Action, Out};
+use crate::crew::Context;
+use crate::pi::launch::{Launch, Mode};
+use crate::sync::Shared;
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tokio::sync::{mpsc, oneshot};
+
+/// These follow the session, not pi's configuration: /clear must not make a warm pi stale.
+const SESSION_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_CHILD_NOTES_DIR", "TRACEPARENT"];
+
+/// Actions whose results are awaited. A result comes in a request of its own.
+#[derive(Clone, Default)]
+pub struct Awaited(Shared<HashMap<u64, oneshot::Sender<Result<Value>>>>);
+
+impl Awaited {
+    pub fn settle(&self, id: u64, result: Result<Value>) {
+        if let Some(waiting) = self.0.lock().remove(&id) {
+            let _ = waiting.send(result);
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Host {
+    pub context: Arc<Context>,
+    out: mpsc::Sender<Out>,
+    awaited: Awaited,
+}
+
+impl Host {
+    pub fn new(context: Context, out: mpsc::Sender<Out>, awaited: Awaited) -> Self {
+        Self { context: Arc::new(context), out, awaited }
+    }
+
+    pub fn launch(&self, cwd: &Path) -> Launch {
+        let mut environment = self.context.environment.clone();
+        environment.0.retain(|name, _| !SESSION_VARIABLES.contains(&name.as_str()));
+        Launch { mode: Mode::Rpc, cwd: cwd.into(), environment, replaces_tools: true }
+    }
+
+    /// Waits while the hook is slow to read. A hook that has gone shows in [`Host::gone`].
+    pub async fn send(&self, out: Out) {
+        let _ = self.out.send(out).await;
+    }
+
+    pub async fn reply(&self, value: impl Serialize) {
+        self.send(Out::Reply { value: json!(value) }).await;
+    }
+
+    pub async fn gone(&self) {
+        self.out.closed().await;
+    }
+
+    pub async fn act(&self, action: Action) -> Result<Value> {
+        // Unique across supervisors too, and exact as a JavaScript number.
+        let (id, (sender, result)) = (fastrand::u64(..1 << 53), oneshot::channel());
+        self.awaited.0.lock().insert(id, sender);
+        self.send(Out::Action { id, action }).await;
+        let result = tokio::select! {
+            Ok(result) = result => result,
+            () = self.gone() => Err(anyhow!("Claude Code stopped listening")),
+        };
+        self.awaited.0.lock().remove(&id);
+        result
+    }
+
+    /// Those of `paths` that a deny or ask rule keeps from being read unasked.
+    pub async fn unreadable(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(paths);
+        }
+        let inputs = paths.iter().map(|path| json!({ "file_path": path.to_string_lossy() })).collect();
+        let verdicts = self.act(Action::Check { tool: "Read".into(), inputs }).await?;
+        let is_cleared = |verdict: &Value| {
+            verdict["decision"] == "allow" || (verdict.is_object() && verdict["rule"].is_null())
+        };
+        Ok(paths
+            .into_iter()
+            .enumerate()
+            .filter(|(at, _)| !is_cleared(&verdicts[at]))
+            .map(|(_, path)| path)
+            .collect())
+    }
+}

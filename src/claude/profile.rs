@@ -1,0 +1,144 @@
+//! An agent's brief and default options: from our roles, or from the request that Claude Code
+//! would have sent for any other agent.
+
+use super::host::Host;
+use super::messages::without_reminder;
+use super::protocol::{Action, Opening, Row, Seat, texts};
+use super::tools::{FOREIGN_TOOL, MESSAGE_TOOL, STRUCTURED_OUTPUT};
+use crate::pi::link::LentTool;
+use crate::records::conversation::Conversation;
+use crate::roles::Role;
+use crate::run::brief::{Brief, Loan};
+use crate::run::options::Options;
+use crate::settings::non_blank;
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+/// Claude Code's own words that stand before an agent file's body, and after it.
+const BEFORE_BODY: &str = "# Custom Agent Instructions\n";
+const AFTER_BODY: [&str; 3] = [
+    "\n\nMessages from the agent that launched you",
+    "\n\nNotes:\n- Agent threads",
+    "\n\n# Agent Teammate Communication",
+];
+
+/// The conversation of an agent's first turn.
+pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversation> {
+    let settings = &host.context.settings;
+    let role = opening.agent_type.as_deref().and_then(Role::of_agent_type);
+    let mut brief = match role {
+        Some(role) if opening.seat != Seat::Workflow => role.brief(),
+        _ => {
+            let request = host.act(Action::Capture).await.context("cannot read this agent's definition")?;
+            from_request(&crate::pi::decoder::parse_json(request.as_str().unwrap_or_default())?, role)
+        }
+    };
+    brief.host_instructs = true;
+    let mut options = settings.defaults()?;
+    options.update(role.map(|role| role.options(settings)).unwrap_or_default());
+    let model = opening
+        .model
+        .strip_prefix("pi/")
+        .and_then(non_blank)
+        .filter(|model| !model.eq_ignore_ascii_case("default"));
+    // The main loop always has an effort, which says nothing of what the user wants of pi.
+    let effort = opening.effort.as_deref().filter(|_| opening.seat != Seat::Main || role.is_none());
+    options.update(Options {
+        model,
+        thinking: effort.and_then(|level| level.parse().ok()),
+        read_only: false,
+    });
+    Ok(Conversation::new(key.into(), host.context.cwd.clone(), options, brief))
+}
+
+fn from_request(request: &Value, role: Option<Role>) -> Brief {
+    let tools = request["tools"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let has = |name: &str| tools.iter().any(|tool| tool["name"] == name);
+    let mut brief = role.map(Role::brief).unwrap_or_default();
+    let natives = [("read", "Read"), ("bash", "Bash"), ("edit", "Edit"), ("write", "Write")];
+    brief.withheld =
+        natives.into_iter().filter(|(_, native)| !has(native)).map(|(tool, _)| tool.into()).collect();
+    brief.added.clear();
+    for (tool, native) in [("grep", "Grep"), ("find", "Glob"), ("ls", "Glob")] {
+        if has(native) {
+            brief.added.push(tool.into());
+        } else if !has("Bash") {
+            brief.withheld.push(tool.into());
+        }
+    }
+    // Behind ToolSearch a tool goes unlisted; Claude Code still refuses one that the agent lacks.
+    brief.withholds_foreign = !has(FOREIGN_TOOL) && !has("ToolSearch");
+    brief.lent = tools.iter().filter_map(loan).collect();
+    if has(STRUCTURED_OUTPUT) {
+        brief.add_section(
+            "result",
+            "Deliver your result by calling the StructuredOutput tool once, as your last act.",
+        );
+    }
+    if role.is_none() {
+        let system =
+            request["system"].as_array().and_then(|blocks| blocks.get(2..)).map(texts).unwrap_or_default();
+        brief.add_section("agent", body_of(&system));
+    }
+    brief
+}
+
+fn body_of(system: &str) -> &str {
+    let body = system.split_once(BEFORE_BODY).map_or(system, |(_, body)| body);
+    AFTER_BODY.iter().fold(body, |body, words| body.rsplit_once(words).map_or(body, |(body, _)| body)).trim()
+}
+
+fn loan(tool: &Value) -> Option<Loan> {
+    let name = tool["name"].as_str()?;
+    let is_read_only = ["WebFetch", "WebSearch", STRUCTURED_OUTPUT].contains(&name);
+    let is_mcp = name.starts_with("mcp__") && !name.starts_with("mcp__pi__");
+    let (description, schema) =
+        (tool["description"].as_str().unwrap_or_default().into(), tool["input_schema"].clone());
+    (is_read_only || is_mcp)
+        .then(|| Loan { tool: LentTool { name: name.into(), description, schema }, is_read_only })
+}
+
+/// Adds the instructions and preloaded skills that Claude Code gave the agent.
+pub fn absorb(brief: &mut Brief, rows: &[Row]) {
+    for row in rows {
+        if row.name.as_deref() == Some("instructions") {
+            brief.add_section(Brief::INSTRUCTIONS, without_reminder(&row.text()));
+        } else if row.door == "note" && row.text().contains("<skill-format>") {
+            brief.add_section("preloaded_skills", texts(&row.content[1..]).trim());
+        }
+    }
+}
+
+/// What the user's hooks added, and the instructions of folders that pi has just entered.
+pub fn added_context(rows: &[Row]) -> impl Iterator<Item = String> {
+    let added =
+        rows.iter().filter(|row| row.door == "hook-context" || row.name.as_deref() == Some("nested_memory"));
+    added.map(Row::text).filter(|text| !text.is_empty())
+}
+
+/// Whether the latest of Claude Code's notes on plan mode turns it on or off.
+pub fn plan_mode(rows: &[Row]) -> Option<bool> {
+    rows.iter().rev().find_map(|row| match row.name.as_deref()? {
+        "plan_mode" => Some(true),
+        "plan_mode_exit" => Some(false),
+        _ => None,
+    })
+}
+
+pub fn join_team(brief: &mut Brief) {
+    if brief.lent.iter().any(|loan| loan.tool.name == MESSAGE_TOOL) {
+        return;
+    }
+    let description = "Send a message to a member of your team while you work. Your final answer reaches whoever \
+        gave you the task by itself, so do not send it with this tool.";
+    let schema = json!({
+        "type": "object",
+        "properties": {
+            "to": { "type": "string", "description": "A teammate's name, or \"team-lead\"" },
+            "message": { "type": "string" },
+        },
+        "required": ["to", "message"],
+    });
+    let tool = LentTool { name: MESSAGE_TOOL.into(), description: description.into(), schema };
+    brief.lent.push(Loan { tool, is_read_only: true });
+}

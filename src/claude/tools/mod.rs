@@ -1,0 +1,161 @@
+//! pi's tool calls as Claude Code's. Nothing that pi asks for happens before Claude Code has
+//! allowed the native call that stands for it.
+
+mod bash;
+mod read;
+mod search;
+mod spool;
+mod write;
+
+pub use bash::await_background;
+pub use spool::Spool;
+pub use write::Exact;
+
+use super::agents::{Agents, Side};
+use super::calls::{Call, Output};
+use super::host::Host;
+use super::messages::defused;
+use super::protocol::{Action, Seat};
+use crate::crew::Context;
+use crate::pi::link::{Operation, Ruling};
+use crate::run::brief::Brief;
+use crate::runner::ToolRequest;
+use crate::text::one_line;
+use anyhow::{Context as _, Result, ensure};
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tokio::sync::{mpsc, oneshot};
+
+pub const FOREIGN_TOOL: &str = "mcp__pi__pi_tool";
+pub const PROGRESS_TOOL: &str = "mcp__pi__pi_progress";
+pub const MESSAGE_TOOL: &str = "send_message";
+pub const STRUCTURED_OUTPUT: &str = "StructuredOutput";
+const STOPPED: &str = "The run was stopped.";
+
+/// What a tool needs of whichever step is open.
+pub enum Errand {
+    Call(Call),
+    WithHost(Box<dyn FnOnce(Host) -> BoxFuture<'static, ()> + Send>),
+}
+
+#[derive(Clone)]
+pub struct Toolbox {
+    cwd: PathBuf,
+    seat: Seat,
+    /// pi's search tools whose native counterpart the agent has.
+    native_searches: Vec<String>,
+    side: Arc<Side>,
+    spool: Spool,
+    errands: mpsc::UnboundedSender<Errand>,
+    /// pi's id for the call being served.
+    serves: String,
+}
+
+impl Toolbox {
+    pub(super) fn new(
+        cwd: &Path,
+        seat: Seat,
+        brief: &Brief,
+        side: &Arc<Side>,
+        agents: &Agents,
+    ) -> (Self, mpsc::UnboundedReceiver<Errand>) {
+        let (errands, received) = mpsc::unbounded_channel();
+        let (native_searches, side, spool) = (brief.added.clone(), side.clone(), agents.spool.clone());
+        (
+            Self { cwd: cwd.into(), seat, native_searches, side, spool, errands, serves: String::new() },
+            received,
+        )
+    }
+
+    pub async fn serve(
+        mut self,
+        ToolRequest { call, operation, answer }: ToolRequest,
+        context: Arc<Context>,
+    ) {
+        self.serves = call;
+        answer.send(match operation {
+            Operation::Read(read) => self.read(&read).await,
+            Operation::Bash(command) => self.bash(command, &context).await,
+            Operation::Write { path, content } => self.write(path, content).await,
+            Operation::Edit { path, before, after } => self.edit(path, &before, after).await,
+            Operation::Grep(search) => self.grep(&search, &context).await,
+            Operation::Find(search) => self.find(&search, &context).await,
+            Operation::Ls(search) => self.list(&search, &context).await,
+            Operation::Lent { name, input } if name == MESSAGE_TOOL => self.message(&input).await,
+            Operation::Lent { name, input } => self.lent(&name, input).await,
+            Operation::Foreign { name, input } => self.foreign(&name, input).await,
+        });
+    }
+
+    async fn call(&self, name: &str, input: Value) -> Result<Output> {
+        self.call_as(name, input, |_| {}).await
+    }
+
+    async fn call_as(&self, name: &str, input: Value, adjust: impl FnOnce(&mut Call)) -> Result<Output> {
+        let (mut call, result) = Call::new(name, input, &self.serves);
+        adjust(&mut call);
+        self.errands.send(Errand::Call(call)).ok().context(STOPPED)?;
+        result.await.context(STOPPED)?
+    }
+
+    async fn with_host<T, F>(&self, errand: impl FnOnce(Host) -> F + Send + 'static) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send,
+    {
+        let (sender, result) = oneshot::channel();
+        let errand = |host| Box::pin(async move { drop(sender.send(errand(host).await)) }) as BoxFuture<_>;
+        self.errands.send(Errand::WithHost(Box::new(errand))).ok().context(STOPPED)?;
+        result.await.context(STOPPED)?
+    }
+
+    async fn lent(&self, name: &str, input: Value) -> Result<Ruling> {
+        *self.side.is_delivering.lock() = name == STRUCTURED_OUTPUT;
+        let output = self.call(name, input).await;
+        *self.side.is_delivering.lock() = false;
+        output.map(|Output { text, images, .. }| Ruling::Result { text, images })
+    }
+
+    /// Our tool's result echoes the call as it was allowed, which a hook or the user may have changed.
+    async fn foreign(&self, name: &str, input: Value) -> Result<Ruling> {
+        let asked = json!({ "name": name, "input": input });
+        let allowed: Value =
+            serde_json::from_str(&self.call(FOREIGN_TOOL, asked.clone()).await?.text).unwrap_or_default();
+        ensure!(
+            allowed == asked,
+            "`{name}` did not run: what Claude Code allowed is not the call that you made."
+        );
+        Ok(Ruling::Proceed)
+    }
+
+    async fn message(&self, input: &Value) -> Result<Ruling> {
+        let to = input["to"].as_str().unwrap_or_default().to_owned();
+        let text = defused(input["message"].as_str().unwrap_or_default());
+        let input = message_input(&to, &text);
+        if self.seat != Seat::Main {
+            let output = self.call("SendMessage", input).await?;
+            ensure!(
+                output.record["success"] != false,
+                "{}",
+                output.record["message"].as_str().unwrap_or(&output.text)
+            );
+            return Ok(Ruling::text("Sent."));
+        }
+        self.with_host(|host| async move {
+            let verdicts =
+                host.act(Action::Check { tool: "SendMessage".into(), inputs: vec![input] }).await?;
+            ensure!(
+                verdicts[0]["decision"] == "allow" || verdicts[0]["rule"].is_null(),
+                "A permission rule keeps this agent from sending messages."
+            );
+            host.act(Action::Send { to, text }).await.map(|_| Ruling::text("Sent."))
+        })
+        .await
+    }
+}
+
+pub fn message_input(to: &str, text: &str) -> Value {
+    json!({ "to": to, "message": text, "summary": one_line(text, 60) })
+}

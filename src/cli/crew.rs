@@ -1,0 +1,153 @@
+//! A terminal command's runs, each a `pi --mode json`. No Claude Code guards these, so a run that
+//! is not read-only uses pi's tools as pi alone would.
+
+use super::output;
+use crate::crew::{Assignment, Context, Crew};
+use crate::environment::Environment;
+use crate::pi::launch::{Launch, Mode};
+use crate::pi::link::Ruling;
+use crate::pi::models::Catalog;
+use crate::records::conversation::Conversation;
+use crate::records::store::project_of;
+use crate::run::machine::Progress;
+use crate::runner::pool::Pool;
+use crate::runner::{self, Finished, Job, Update};
+use crate::settings::{RunSettings, Settings};
+use anyhow::{Context as _, Result};
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+pub struct TerminalCrew {
+    context: Context,
+    pool: Arc<Pool>,
+    interruption: CancellationToken,
+}
+
+pub fn context(run: RunSettings) -> Result<Context> {
+    let cwd = std::env::current_dir().context("cannot find the current directory")?;
+    Ok(Context {
+        project: project_of(&cwd),
+        cwd,
+        settings: Settings::for_terminal(run),
+        environment: Environment::current(),
+    })
+}
+
+impl TerminalCrew {
+    /// From here on Ctrl-C, SIGTERM and a hang-up interrupt the command instead of killing it.
+    pub fn new(settings: RunSettings) -> Result<Self> {
+        let interruption = CancellationToken::new();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut signals, interruption) = (signal(kind)?, interruption.clone());
+            tokio::spawn(async move { signals.recv().await.map(|()| interruption.cancel()) });
+        }
+        tokio::task::spawn_blocking(crate::records::prune::prune_daily);
+        Ok(Self { context: context(settings)?, pool: Pool::new()?, interruption })
+    }
+
+    pub fn interrupt(&self) {
+        self.interruption.cancel();
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.interruption.is_cancelled()
+    }
+
+    /// Waits until every pi has gone.
+    pub async fn dismiss(&self) {
+        self.pool.shut_down().await;
+    }
+
+    fn launch(&self, mode: Mode, cwd: PathBuf, replaces_tools: bool) -> Launch {
+        Launch { mode, cwd, environment: self.context.environment.clone(), replaces_tools }
+    }
+
+    fn job(&self, assignment: Assignment) -> Result<Job> {
+        let (Context { settings, project, .. }, role) = (&self.context, assignment.role);
+        let fresh = || {
+            Conversation::new(
+                crate::storage::random_id(),
+                assignment.cwd.clone(),
+                role.options(settings),
+                role.brief(),
+            )
+        };
+        let mut conversation = assignment.earlier_conversation()?.unwrap_or_else(fresh);
+        conversation.options.update(assignment.task.options.clone());
+        // Nobody is here to serve a tool that Claude Code lent.
+        conversation.brief.lent.clear();
+        let launch = self.launch(Mode::Json, assignment.cwd, conversation.options.read_only);
+        let (task, check, agent) = (assignment.task, assignment.check, role.agent_type().into());
+        Ok(Job {
+            task,
+            conversation,
+            launch,
+            project: project.clone(),
+            agent,
+            settings: settings.run.clone(),
+            check,
+        })
+    }
+
+    pub async fn run_showing(&self, assignment: Assignment, mut show: impl FnMut(Progress)) -> Finished {
+        let (remote, mut updates) = match self.job(assignment) {
+            Ok(job) => runner::start(job, &self.pool),
+            Err(error) => return Finished::refused(&error),
+        };
+        let mut is_stopping = false;
+        loop {
+            tokio::select! {
+                biased;
+                () = self.interrupted(), if !is_stopping => {
+                    is_stopping = true;
+                    remote.cancel("the command was interrupted.");
+                }
+                update = updates.recv() => match update {
+                    Some(Update::Progress(progress)) => show(progress),
+                    Some(Update::Tool(request)) => request.answer.send(Ok(Ruling::Proceed)),
+                    Some(Update::Screen(_, denied)) => drop(denied.send(vec![])),
+                    Some(Update::Snapshot(_) | Update::Dialog(..)) => {}
+                    Some(Update::Finished(finished)) => return *finished,
+                    None => return Finished::lost(),
+                },
+            }
+        }
+    }
+}
+
+impl Crew for TerminalCrew {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+
+    async fn run(&self, assignment: Assignment) -> Finished {
+        let label = assignment.label.clone();
+        output::progress(&format!("{label}: started"));
+        let show = |progress| {
+            if let Progress::ToolStarted(line) | Progress::Notice(line) = progress {
+                output::progress(&format!("{label}: {line}"));
+            }
+        };
+        let finished = self.run_showing(assignment, show).await;
+        output::progress(&format!(
+            "{label}: {}",
+            finished.record.as_ref().map_or("failed", |record| record.state())
+        ));
+        finished
+    }
+
+    async fn catalog(&self) -> Result<Catalog> {
+        let launch = self.launch(Mode::Rpc, self.context.cwd.clone(), false);
+        self.interruption.run_until_cancelled(self.pool.catalog(&launch)).await.context("interrupted")?
+    }
+
+    async fn unreadable(&self, _: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        Ok(vec![])
+    }
+
+    async fn interrupted(&self) {
+        self.interruption.cancelled().await;
+    }
+}

@@ -1,0 +1,53 @@
+//! `models`: what pi has credentials for.
+
+use super::{Format, Output, table};
+use crate::crew::Crew;
+use crate::pi::models::Model;
+use crate::text::thousands;
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Words that the model's name must hold
+    search: Vec<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Args {
+    pub async fn run(self, crew: &impl Crew) -> Result<Output> {
+        let (catalog, search) = (crew.catalog().await?, self.search.join(" "));
+        catalog.ensure_any()?;
+        let is_default = |model: &Model| catalog.choose(None).is_ok_and(|default| default == model);
+        let prices = |model: &Model| {
+            Some([model.input_price, model.output_price]).filter(|prices| *prices != [0.0; 2])
+        };
+        let found: Vec<_> = catalog.models.iter().filter(|model| model.mentions(&search)).collect();
+        if self.format.json {
+            let described = found.iter().map(|model| {
+                let (input, output) = prices(model).map(|[input, output]| (input, output)).unzip();
+                json!({
+                    "model": model.full_name(), "name": model.name, "context_window": model.context_window,
+                    "input_price": input, "output_price": output, "default": is_default(model),
+                })
+            });
+            return Output::json(&described.collect::<Vec<_>>());
+        }
+        ensure!(
+            !found.is_empty(),
+            "no model with credentials matches \"{search}\". `pi-bridge models` lists them all"
+        );
+        let rows = found.iter().map(|model| {
+            let price =
+                prices(model).map_or("unknown".into(), |[input, output]| format!("${input} / ${output}"));
+            [
+                model.full_name(),
+                thousands(model.context_window),
+                price,
+                if is_default(model) { "default" } else { "" }.into(),
+            ]
+        });
+        Ok(Output::text(table(["MODEL", "CONTEXT", "PER 1M IN / OUT", ""], rows)))
+    }
+}

@@ -1,0 +1,194 @@
+//! `status`, `result` and `cancel`.
+
+use super::usage::UsageJson;
+use super::{Format, Output, table};
+use crate::records::record::Record;
+use crate::records::store::{RunDir, Store};
+use crate::records::watch::ended;
+use crate::run::outcome::Ending;
+use crate::runner::Finished;
+use crate::text::{duration, one_line, thousands};
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use rustix::process::Signal;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const RECENT_RUNS: usize = 10;
+const CANCEL_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Status {
+    /// A run's id or its first characters [default: this project's running and recent runs]
+    id: Option<String>,
+    /// Wait until the run has ended, or with no id until none is running
+    #[arg(long)]
+    wait: bool,
+    /// List all of this project's runs
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct One {
+    /// A run's id or its first characters [default: this project's latest run]
+    id: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// A run as `--json` prints it.
+#[derive(Default, Serialize)]
+pub struct RunJson {
+    id: Option<String>,
+    state: &'static str,
+    agent: Option<String>,
+    task: Option<String>,
+    model: Option<String>,
+    activity: Option<String>,
+    cwd: Option<PathBuf>,
+    started: Option<Timestamp>,
+    seconds: f64,
+    usage: UsageJson,
+    error: Option<String>,
+    log: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    report: Option<String>,
+}
+
+impl RunJson {
+    fn of(record: &Record, log: Option<PathBuf>) -> Self {
+        let Record { id, agent, task, model, activity, cwd, started, .. } = record.clone();
+        Self {
+            id: Some(id),
+            state: record.state(),
+            agent: Some(agent),
+            task: Some(task),
+            model,
+            activity: record.is_running().then_some(activity),
+            cwd: Some(cwd),
+            started: Some(started),
+            seconds: record.elapsed().as_secs_f64(),
+            usage: record.total().into(),
+            error: record.ending.as_ref().and_then(Ending::cause).map(String::from),
+            log,
+            answer: None,
+            report: None,
+        }
+    }
+
+    pub fn of_finished(finished: &Finished) -> Self {
+        let unrecorded =
+            || Self { state: "failed", error: finished.outcome.cause().map(String::from), ..Self::default() };
+        let run =
+            finished.record.as_ref().map_or_else(unrecorded, |record| Self::of(record, finished.log.clone()));
+        Self { answer: Some(finished.outcome.text.clone()), report: Some(finished.report()), ..run }
+    }
+}
+
+fn open_store() -> Result<Store> {
+    Store::open().inspect(Store::close_orphans)
+}
+
+fn failure_code<'a>(records: impl IntoIterator<Item = &'a Record>) -> u8 {
+    records.into_iter().any(|record| record.ending != Some(Ending::Answered)).into()
+}
+
+impl Status {
+    pub async fn run(self, project: &Path) -> Result<Output> {
+        let store = open_store()?;
+        let one = self.id.as_deref().map(|id| store.find(Some(id), project)).transpose()?;
+        let watched = one.clone().map_or_else(|| store.running(Some(project)), |dir| vec![dir]);
+        let mut awaited = vec![];
+        for dir in watched.iter().filter(|_| self.wait) {
+            awaited.push(ended(&store, dir).await?);
+        }
+        let recent = if one.is_some() { vec![] } else { store.list(Some(project)) };
+        let recent = recent.into_iter().filter(|dir| !watched.contains(dir));
+        let dirs =
+            watched.iter().cloned().chain(recent.take(if self.all { usize::MAX } else { RECENT_RUNS }));
+        let (mut runs, mut unreadable) = (vec![], vec![]);
+        for dir in dirs {
+            match dir.record() {
+                Ok(record) => runs.push((dir, record)),
+                Err(error) if one.is_some() => return Err(error),
+                Err(error) => unreadable.push(format!("{error:#}")),
+            }
+        }
+        let json =
+            || runs.iter().map(|(dir, record)| RunJson::of(record, Some(dir.log_file()))).collect::<Vec<_>>();
+        let output = match (self.format.json, one) {
+            (true, Some(_)) => Output::json(&json()[0])?,
+            (true, None) => Output::json(&json())?,
+            (false, _) => {
+                Output::text([listing(&runs)].into_iter().chain(unreadable).collect::<Vec<_>>().join("\n"))
+            }
+        };
+        Ok(output.exiting(failure_code(&awaited)))
+    }
+}
+
+fn listing(runs: &[(RunDir, Record)]) -> String {
+    if runs.is_empty() {
+        return "This project has no pi runs yet.".into();
+    }
+    let rows = runs.iter().map(|(_, record)| {
+        let (usage, cause) = (record.total(), record.ending.as_ref().and_then(Ending::cause));
+        [
+            record.id.clone(),
+            record.state().into(),
+            record.model.clone().unwrap_or_else(|| "-".into()),
+            duration(record.elapsed()),
+            thousands(usage.tokens()),
+            usage.cost(),
+            one_line(&record.task, 32),
+            one_line(cause.unwrap_or(&record.activity), 40),
+        ]
+    });
+    table(["ID", "STATE", "MODEL", "TIME", "TOKENS", "COST", "TASK", "ACTIVITY"], rows)
+}
+
+impl One {
+    pub fn result(self, project: &Path) -> Result<Output> {
+        let dir = open_store()?.find(self.id.as_deref(), project)?;
+        let (record, id) = (dir.record()?, dir.id());
+        ensure!(!record.is_running(), "run {id} is still running. `status {id} --wait` waits for it");
+        let report = dir.result()?;
+        let output = match self.format.json {
+            true => {
+                Output::json(&RunJson { report: Some(report), ..RunJson::of(&record, Some(dir.log_file())) })?
+            }
+            false => Output::text(report),
+        };
+        Ok(output.exiting(failure_code([&record])))
+    }
+
+    pub async fn cancel(self, project: &Path) -> Result<Output> {
+        let store = open_store()?;
+        let dir = match &self.id {
+            Some(id) => store.find(Some(id), project)?,
+            None => store
+                .running(Some(project))
+                .into_iter()
+                .next()
+                .context("no pi run of this project is running")?,
+        };
+        let (record, id) = (dir.record()?, dir.id());
+        ensure!(record.is_running(), "run {id} has already ended: {}", record.state());
+        dir.request_cancel()?;
+        record.owner.signal(Signal::USR1);
+        let stopped = tokio::time::timeout(CANCEL_LIMIT, ended(&store, &dir)).await;
+        let record = stopped.with_context(|| {
+            format!("run {id} has not stopped: process {} does not respond", record.owner.pid)
+        })??;
+        match self.format.json {
+            true => Output::json(&RunJson::of(&record, Some(dir.log_file()))),
+            false => Ok(Output::text(format!("Run {id}: {}.", record.state()))),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! pi's configuration on disk, which is read and never written.
+
+use crate::environment::Environment;
+use crate::storage::{entries, read_json};
+use serde_json::Value;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+const CONTEXT_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
+const CONFIG_FILES: [&str; 5] = ["settings.json", "models.json", "auth.json", "mcp.json", "trust.json"];
+const RESOURCES: [&str; 7] =
+    ["SYSTEM.md", "APPEND_SYSTEM.md", "extensions", "skills", "prompts", "npm/package-lock.json", "git"];
+const RESOURCE_DEPTH: usize = 5;
+
+pub fn agent_dir(environment: &Environment) -> PathBuf {
+    environment.expand(environment.get("PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent"))
+}
+
+pub fn read(dir: &Path, file: &str) -> Value {
+    read_json(&dir.join(file)).ok().flatten().unwrap_or_default()
+}
+
+/// The default model on disk. pi overlooks it while a stale lock holds its settings.
+pub fn default_model(environment: &Environment) -> Option<String> {
+    let settings = read(&agent_dir(environment), "settings.json");
+    let model = settings["defaultModel"].as_str()?;
+    Some(settings["defaultProvider"].as_str().map_or(model.into(), |provider| format!("{provider}/{model}")))
+}
+
+/// Locks that may be holding up pi's start.
+pub fn locks(environment: &Environment) -> Vec<PathBuf> {
+    entries(&agent_dir(environment))
+        .filter(|path| path.extension().is_some_and(|end| end == "lock"))
+        .collect()
+}
+
+/// Changes whenever a pi started now could differ from one started before.
+///
+/// It asks the file system at the moment of use: a watcher's notice could still be on its way.
+pub fn fingerprint(environment: &Environment, cwd: &Path) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (environment, cwd).hash(&mut hasher);
+    let agent_dir = agent_dir(environment);
+    let mut watched: Vec<PathBuf> = environment.find_program("pi").into_iter().collect();
+    for dir in [&agent_dir, &cwd.join(".pi")] {
+        watched.extend(RESOURCES.map(|name| dir.join(name)));
+        watched.extend(
+            listed_resources(&read(dir, "settings.json")).map(|path| dir.join(environment.expand(path))),
+        );
+        for file in CONFIG_FILES {
+            // By content: pi creates an empty auth.json as it starts.
+            let content = std::fs::read(dir.join(file)).ok();
+            content.filter(|content| content.trim_ascii() != b"{}").hash(&mut hasher);
+        }
+    }
+    for dir in cwd.ancestors().chain([agent_dir.as_path(), &environment.home()]) {
+        watched.extend(CONTEXT_FILES.iter().chain(&[".agents/skills"]).map(|name| dir.join(name)));
+    }
+    for path in watched {
+        stamp(&path, RESOURCE_DEPTH, &mut hasher);
+    }
+    hasher.finish()
+}
+
+fn listed_resources(settings: &Value) -> impl Iterator<Item = &str> {
+    let lists = ["extensions", "skills", "prompts", "packages"].map(|key| settings[key].as_array());
+    lists.into_iter().flatten().flatten().filter_map(|item| item.as_str().or(item["source"].as_str()))
+}
+
+fn stamp(path: &Path, depth: usize, hasher: &mut DefaultHasher) {
+    let Ok(found) = path.metadata() else { return };
+    if !found.is_dir() {
+        (path, found.ino(), found.len(), found.ctime(), found.ctime_nsec()).hash(hasher);
+    } else if depth > 0 && !path.ends_with("node_modules") && !path.ends_with(".git") {
+        let mut children: Vec<_> = entries(path).collect();
+        children.sort();
+        children.iter().for_each(|child| stamp(child, depth - 1, hasher));
+    }
+}

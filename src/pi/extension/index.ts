@@ -1,0 +1,92 @@
+// pi-bridge's extension for pi. It decides nothing: it asks pi-bridge and does as told.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { gateOtherTools } from "./gate.ts";
+import { ask } from "./link.ts";
+import { builtins, lent } from "./tools.ts";
+import type { Catalog, Setup } from "./wire.ts";
+
+function catalog(pi: ExtensionAPI, context: ExtensionContext): Catalog {
+  const { defaultProvider, defaultModel } = pi.getSettings();
+  return {
+    models: context.modelRegistry.getAvailable().map(({ provider, id, name, contextWindow, cost }) => ({
+      provider,
+      id,
+      name: name ?? id,
+      contextWindow: Math.trunc(contextWindow ?? 0),
+      inputPrice: cost?.input ?? 0,
+      outputPrice: cost?.output ?? 0,
+    })),
+    configured: defaultModel ? [defaultProvider, defaultModel].filter(Boolean).join("/") : null,
+    current: context.model ? `${context.model.provider}/${context.model.id}` : null,
+  };
+}
+
+async function apply(pi: ExtensionAPI, context: ExtensionContext, setup: Setup): Promise<void> {
+  if (context.model?.provider !== setup.provider || context.model.id !== setup.model) {
+    const model = context.modelRegistry.find(setup.provider, setup.model);
+    if (!model || !(await pi.setModel(model))) throw new Error(`cannot switch to ${setup.provider}/${setup.model}`);
+  }
+  if (setup.thinking) pi.setThinkingLevel(setup.thinking);
+  for (const tool of setup.lent) pi.registerTool(lent(tool));
+  pi.setActiveTools(setup.tools);
+}
+
+/** pi reads no answers until it has started, so a dialog opened before then would hang it. */
+function declineDialogs({ hasUI, ui }: ExtensionContext): () => void {
+  const { select, confirm, input, editor } = ui;
+  const decline = (): Promise<undefined> => Promise.resolve(undefined);
+  if (hasUI) Object.assign(ui, { select: decline, confirm: async () => false, input: decline, editor: decline });
+  return () => Object.assign(ui, { select, confirm, input, editor });
+}
+
+export default function (pi: ExtensionAPI): void {
+  let allowDialogs = (): void => {};
+  gateOtherTools(pi);
+
+  // Registered at load, a tool that shares its name with a user's would stop pi from starting.
+  pi.on("session_start", (event, context) => {
+    if (process.env.PI_BRIDGE_REPLACES_TOOLS) {
+      const active = pi.getActiveTools();
+      for (const tool of builtins(context.cwd, pi.getSettings())) pi.registerTool(tool);
+      pi.setActiveTools(active);
+    }
+    if (event.reason === "startup") allowDialogs = declineDialogs(context);
+    ask({ kind: "ready", catalog: catalog(pi, context) }).catch(() => {});
+  });
+
+  pi.on("input", async (event, context) => {
+    if (event.source === "extension") return { action: "continue" };
+    allowDialogs();
+    try {
+      const sessionFile = context.sessionManager.getSessionFile() ?? null;
+      const setup = await ask({ kind: "prompt", catalog: catalog(pi, context), tools: pi.getActiveTools(), sessionFile });
+      await apply(pi, context, setup);
+      return { action: "continue" };
+    } catch (error) {
+      context.ui.notify(String(error), "error");
+      return { action: "handled" };
+    }
+  });
+
+  pi.on("before_agent_start", async ({ systemPromptOptions: prompt }, context) => {
+    try {
+      const { files, sections } = await ask({ kind: "instructions", files: prompt.contextFiles });
+      prompt.contextFiles = files;
+      Object.assign(prompt.sections, sections);
+    } catch {
+      context.abort();
+    }
+  });
+
+  pi.on("turn_end", async (event, context) => {
+    if (event.outcome !== "completed") return undefined;
+    const { messages, resume, setup } = await ask({ kind: "turnEnd", tools: pi.getActiveTools() }, context.signal);
+    if (setup) await apply(pi, context, setup);
+    const added = messages.map(
+      (content) => ({ type: "custom_message", customType: "pi-bridge", content, display: true }) as const,
+    );
+    return { entries: [...event.entries, ...added], continue: event.continue || resume };
+  });
+
+  pi.on("cache_warming_decision", (_event, context) => (context.isIdle() ? { action: "stop" } : undefined));
+}

@@ -1,0 +1,57 @@
+// Generated from the Rust types by src/wire_tests.rs. Do not edit.
+
+export type Ask = { "kind": "ready", catalog: Catalog, } | { "kind": "prompt", catalog: Catalog, tools: Array<string>, sessionFile: string | null, } | { "kind": "instructions", files: Array<ContextFile>, } | { "kind": "tool", call: string, operation: Operation, } | { "kind": "turnEnd", tools: Array<string>, };
+
+export type Catalog = { models: Array<Model>, 
+/**
+ * The default that pi's settings name.
+ */
+configured: string | null, 
+/**
+ * The model that pi picked at its start.
+ */
+current: string | null, };
+
+export type Command = { command: string, 
+/**
+ * Seconds.
+ */
+timeout?: number, 
+/**
+ * The `PI_*` variables that pi promises its model.
+ */
+variables: { [key in string]: string }, };
+
+export type ContextFile = { path: string, content: string, };
+
+export type Delivery = { messages: Array<string>, 
+/**
+ * Whether the messages call for another model request.
+ */
+resume: boolean, setup: Setup | null, };
+
+export type Image = { data: string, mimeType: string, };
+
+export type Instructions = { files: Array<ContextFile>, sections: { [key in string]: string }, };
+
+export type JsonValue = unknown;
+
+export type LentTool = { name: string, description: string, schema: JsonValue, };
+
+export type Model = { provider: string, id: string, name: string, contextWindow: number, 
+/**
+ * Dollars per million tokens; zero where pi knows no price.
+ */
+inputPrice: number, outputPrice: number, };
+
+export type Operation = { "kind": "read" } & Read | { "kind": "bash" } & Command | { "kind": "write", path: string, content: string, } | { "kind": "edit", path: string, before: string, after: string, } | { "kind": "grep" } & Search | { "kind": "find" } & Search | { "kind": "ls" } & Search | { "kind": "lent", name: string, input: JsonValue, } | { "kind": "foreign", name: string, input: JsonValue, };
+
+export type Read = { path: string, offset?: number, limit?: number, };
+
+export type Ruling = { "kind": "proceed" } | { "kind": "result", text: string, images: Array<Image>, } | { "kind": "ran", output: string, exitCode: number | null, };
+
+export type Search = { pattern?: string, path?: string, glob?: string, ignoreCase?: boolean, literal?: boolean, context?: number, limit?: number, };
+
+export type Setup = { provider: string, model: string, thinking: Thinking | null, tools: Array<string>, lent: Array<LentTool>, };
+
+export type Thinking = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";

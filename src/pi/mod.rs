@@ -1,0 +1,9 @@
+//! pi as a subprocess: its wire types, its launch and its models. Nothing here knows Claude Code.
+
+pub mod config;
+pub mod decoder;
+pub mod events;
+pub mod launch;
+pub mod link;
+pub mod models;
+pub mod process;

@@ -1,0 +1,25 @@
+//! What runs leave on disk. `docs/records.md` gives the format; a change to it needs a new
+//! [`FORMAT_VERSION`] and a tested migration.
+
+pub mod conversation;
+pub mod log;
+pub mod prune;
+pub mod record;
+pub mod recorder;
+pub mod redact;
+pub mod store;
+pub mod watch;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use std::path::Path;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// `None` when there is no such file.
+fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(stored) = crate::storage::read_json::<serde_json::Value>(path)? else { return Ok(None) };
+    let is_known = stored["version"].as_u64().is_some_and(|version| version <= FORMAT_VERSION.into());
+    ensure!(is_known, "{} was written by a newer pi-bridge. Update pi-bridge to open it.", path.display());
+    serde_json::from_value(stored).with_context(|| format!("cannot read {}", path.display()))
+}

@@ -1,0 +1,56 @@
+//! One run's record.
+
+use crate::identity::Identity;
+use crate::run::outcome::Ending;
+use crate::run::usage::{Ledger, Usage};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    pub id: String,
+    pub project: PathBuf,
+    pub cwd: PathBuf,
+    /// The agent type.
+    pub agent: String,
+    /// The task's first words.
+    pub task: String,
+    /// The key of the conversation that the run belongs to.
+    pub conversation: String,
+    pub owner: Identity,
+    pub started: Timestamp,
+    pub ended: Option<Timestamp>,
+    /// When the record may be pruned; never, if absent.
+    pub expires: Option<Timestamp>,
+    /// Absent while the run goes on.
+    pub ending: Option<Ending>,
+    pub model: Option<String>,
+    pub activity: String,
+    pub usage: Ledger,
+}
+
+impl Record {
+    pub fn is_running(&self) -> bool {
+        self.ending.is_none()
+    }
+
+    pub fn state(&self) -> &'static str {
+        match self.ending {
+            None => "running",
+            Some(Ending::Answered) => "answered",
+            Some(Ending::Failed { .. }) => "failed",
+            Some(Ending::Cancelled { .. }) => "cancelled",
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.ended.unwrap_or_else(Timestamp::now).duration_since(self.started).unsigned_abs()
+    }
+
+    pub fn total(&self) -> Usage {
+        Usage::total(self.usage.values())
+    }
+}

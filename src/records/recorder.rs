@@ -1,0 +1,130 @@
+//! Writes a run's record and log while it goes on. A disk that fails never fails the run.
+
+use super::log::{self, Entry};
+use super::record::Record;
+use super::redact::Redactor;
+use super::store::{RunDir, Store};
+use crate::run::machine::Progress;
+use crate::run::outcome::{Ending, Outcome};
+use crate::storage::{Durability, append_private};
+use crate::text::one_line;
+use anyhow::Result;
+use jiff::Timestamp;
+use std::fs::File;
+use std::io::Write;
+
+const LONGEST_UNLOGGED_TEXT: usize = 16 << 10;
+
+pub struct Recorder {
+    pub record: Record,
+    disk: Result<Disk>,
+    redactor: Redactor,
+    /// Streamed text waits here for a break, so that no secret is split over two entries.
+    unlogged: String,
+    is_thinking: bool,
+}
+
+struct Disk {
+    store: Store,
+    dir: RunDir,
+    log: File,
+}
+
+impl Recorder {
+    pub fn start(mut record: Record, task: &str, redactor: Redactor) -> Self {
+        let task = redactor.clean(task);
+        record.task = one_line(&task, 200);
+        let disk = Store::open().and_then(|store| {
+            let dir = store.create(&record)?;
+            Ok(Disk { log: append_private(&dir.log_file())?, store, dir })
+        });
+        let mut recorder = Self { record, disk, redactor, unlogged: String::new(), is_thinking: false };
+        recorder.write(&Entry::Start { version: super::FORMAT_VERSION, task });
+        recorder
+    }
+
+    pub fn dir(&self) -> Option<&RunDir> {
+        self.disk.as_ref().ok().map(|disk| &disk.dir)
+    }
+
+    pub fn message(&mut self, text: &str) {
+        self.log_text(self.unlogged.len());
+        self.write(&Entry::Message { text: self.redactor.clean(text) });
+    }
+
+    pub fn progress(&mut self, progress: &Progress) {
+        let is_thinking = matches!(progress, Progress::Thinking(_));
+        if let Progress::Text(delta) | Progress::Thinking(delta) = progress {
+            if is_thinking != self.is_thinking {
+                self.log_text(self.unlogged.len());
+                self.is_thinking = is_thinking;
+            }
+            self.unlogged.push_str(delta);
+            self.record.activity = if is_thinking { "thinking" } else { "writing" }.into();
+            if self.unlogged.len() > LONGEST_UNLOGGED_TEXT {
+                self.log_text(self.last_break().unwrap_or(self.unlogged.len()));
+            }
+            return;
+        }
+        self.log_text(self.unlogged.len());
+        match progress {
+            Progress::ToolStarted(text) | Progress::Notice(text) => {
+                let text = self.redactor.clean(text);
+                self.record.activity = one_line(&text, 80);
+                let is_notice = matches!(progress, Progress::Notice(_));
+                self.write(&if is_notice { Entry::Notice { text } } else { Entry::Tool { text } });
+            }
+            Progress::ToolEnded { .. } => self.record.activity = "waiting for the model".into(),
+            _ => {}
+        }
+    }
+
+    /// Brings the disk up to date.
+    pub fn save(&mut self) {
+        self.log_text(self.last_break().unwrap_or(0));
+        if let Some(dir) = self.dir() {
+            let _ = dir.save(&self.record, Durability::Cached);
+        }
+    }
+
+    /// Says in `outcome` if the record could not be kept.
+    pub async fn finish(mut self, outcome: &mut Outcome) -> Record {
+        self.log_text(self.unlogged.len());
+        if let Ending::Failed { cause } = &mut outcome.ending {
+            *cause = self.redactor.clean(cause);
+        }
+        outcome.notes.iter_mut().for_each(|note| *note = self.redactor.clean(note));
+        self.write(&Entry::End { ending: outcome.ending.clone() });
+        let (ending, ended) = (Some(outcome.ending.clone()), Some(Timestamp::now()));
+        let (model, usage) = (outcome.model.clone(), outcome.usage.clone());
+        let record = Record { ending, ended, model, usage, activity: String::new(), ..self.record };
+        let closed = match self.disk {
+            Ok(Disk { store, dir, .. }) => {
+                let (record, report) =
+                    (record.clone(), self.redactor.clean(&outcome.report(Some(&dir.log_file()))));
+                let closing = tokio::task::spawn_blocking(move || store.close(&dir, &record, &report));
+                closing.await.unwrap_or_else(|panic| Err(panic.into()))
+            }
+            Err(error) => Err(error),
+        };
+        outcome.notes.extend(closed.err().map(|error| format!("this run was not recorded: {error:#}")));
+        record
+    }
+
+    fn last_break(&self) -> Option<usize> {
+        self.unlogged.rfind([' ', '\n']).map(|at| at + 1)
+    }
+
+    fn log_text(&mut self, bytes: usize) {
+        if bytes > 0 {
+            let text = self.redactor.clean(self.unlogged.drain(..bytes).as_str());
+            self.write(&if self.is_thinking { Entry::Thinking { text } } else { Entry::Text { text } });
+        }
+    }
+
+    fn write(&mut self, entry: &Entry) {
+        if let (Ok(disk), Ok(line)) = (&mut self.disk, log::encode(entry)) {
+            let _ = disk.log.write_all(line.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The folder of runs. A run's folder is named `<start>-<project>-<id>`, so a listing alone
+//! sorts, filters and finds runs, however many there are.
+
+use super::log::{self, Entry};
+use super::record::Record;
+use crate::run::outcome::{Ending, Outcome};
+use crate::storage::{Durability, append_private, create_private_dir, entries, stable_name, state_dir};
+use crate::storage::{write_json, write_whole};
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone)]
+pub struct Store {
+    runs: PathBuf,
+    /// An empty file for each run that has not ended.
+    active: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RunDir(pub PathBuf);
+
+/// The repository that holds `dir`, or else `dir` itself.
+pub fn project_of(dir: &Path) -> PathBuf {
+    let dir = dir.canonicalize().unwrap_or_else(|_| dir.into());
+    dir.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&dir).into()
+}
+
+fn project_name(project: &Path) -> String {
+    stable_name(project.as_os_str().as_encoded_bytes())
+}
+
+impl Store {
+    pub fn open() -> Result<Self> {
+        Ok(Self { runs: state_dir("runs")?, active: state_dir("active")? })
+    }
+
+    pub(super) fn create(&self, record: &Record) -> Result<RunDir> {
+        let name = format!(
+            "{:014}-{}-{}",
+            record.started.as_millisecond(),
+            project_name(&record.project),
+            record.id
+        );
+        let dir = RunDir(self.runs.join(&name));
+        create_private_dir(&dir.0)?;
+        create_private_dir(&self.active)?;
+        append_private(&self.active.join(name))?;
+        dir.save(record, Durability::Cached)?;
+        Ok(dir)
+    }
+
+    /// The result comes first, so that whoever sees an ended record finds it.
+    pub(super) fn close(&self, dir: &RunDir, record: &Record, report: &str) -> Result<()> {
+        let result = write_whole(&dir.result_file(), report.as_bytes(), Durability::Synced);
+        dir.save(record, Durability::Synced)?;
+        let _ = std::fs::remove_file(self.active.join(dir.name()));
+        result
+    }
+
+    /// Newest first; every project's when none is given.
+    pub fn list(&self, project: Option<&Path>) -> Vec<RunDir> {
+        self.listed(&self.runs, project)
+    }
+
+    pub fn running(&self, project: Option<&Path>) -> Vec<RunDir> {
+        self.listed(&self.active, project)
+    }
+
+    fn listed(&self, dir: &Path, project: Option<&Path>) -> Vec<RunDir> {
+        let project = project.map(project_name);
+        let names = std::fs::read_dir(dir).into_iter().flatten().flatten();
+        let names = names.filter_map(|entry| entry.file_name().into_string().ok());
+        let is_wanted = |name: &String| {
+            name.split('-').nth(1).is_some_and(|own| project.as_ref().is_none_or(|p| p == own))
+        };
+        let mut names: Vec<_> = names.filter(is_wanted).collect();
+        names.sort_unstable_by(|a, b| b.cmp(a));
+        names.into_iter().map(|name| RunDir(self.runs.join(name))).collect()
+    }
+
+    /// The run whose id starts with `prefix`, or this project's latest.
+    pub fn find(&self, prefix: Option<&str>, project: &Path) -> Result<RunDir> {
+        let Some(prefix) = prefix.map(|prefix| prefix.trim().to_lowercase()) else {
+            return self.list(Some(project)).into_iter().next().context("this project has no pi runs yet");
+        };
+        let starting =
+            |project| self.list(project).into_iter().filter(|dir| dir.id().starts_with(&prefix)).collect();
+        let found: Vec<RunDir> = Some(starting(Some(project)))
+            .filter(|own: &Vec<_>| !own.is_empty())
+            .unwrap_or_else(|| starting(None));
+        match &found[..] {
+            [dir] => Ok(dir.clone()),
+            [] => bail!("no run has an id that starts with \"{prefix}\". `status` lists the ids"),
+            several => {
+                let ids: Vec<_> = several.iter().take(8).map(RunDir::id).collect();
+                bail!("{} runs have an id that starts with \"{prefix}\": {}", several.len(), ids.join(", "))
+            }
+        }
+    }
+
+    /// Ends the records of runs whose process has gone.
+    pub fn close_orphans(&self) {
+        for marker in entries(&self.active) {
+            let dir = RunDir(self.runs.join(marker.file_name().unwrap_or_default()));
+            // Read again once the owner is known to be gone: its last act may have been to end the run.
+            match dir.record().ok().filter(|record| !record.owner.is_alive()).and_then(|_| dir.record().ok())
+            {
+                Some(record) if record.is_running() => drop(self.close_orphan(&dir, record)),
+                Some(_) => drop(std::fs::remove_file(marker)),
+                None => {}
+            }
+        }
+    }
+
+    fn close_orphan(&self, dir: &RunDir, record: Record) -> Result<()> {
+        let cause =
+            "the pi-bridge process that ran it was killed. A follow-up resumes the conversation.".into();
+        let ending = Ending::Failed { cause };
+        let text = log::Reader::open(&dir.log_file()).map(|mut log| log.last_text()).unwrap_or_default();
+        let (model, usage) = (record.model.clone(), record.usage.clone());
+        let outcome = Outcome { ending: ending.clone(), text, model, usage, notes: vec![] };
+        let last_sign_of_life = dir.log_file().metadata().and_then(|log| log.modified()).ok();
+        let ended =
+            last_sign_of_life.and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_else(Timestamp::now);
+        let _ = log::append_after_crash(&dir.log_file(), &Entry::End { ending: ending.clone() });
+        let record = Record { ending: Some(ending), ended: Some(ended), activity: String::new(), ..record };
+        self.close(dir, &record, &outcome.report(Some(&dir.log_file())))
+    }
+}
+
+impl RunDir {
+    fn name(&self) -> &str {
+        self.0.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    pub fn id(&self) -> &str {
+        self.name().rsplit('-').next().unwrap_or_default()
+    }
+
+    pub fn started(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.name().split('-').next()?.parse().ok()?).ok()
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.0.join("log.jsonl")
+    }
+
+    fn result_file(&self) -> PathBuf {
+        self.0.join("result.md")
+    }
+
+    pub fn record(&self) -> Result<Record> {
+        super::read_versioned(&self.0.join("run.json"))?
+            .with_context(|| format!("run {} has no record", self.id()))
+    }
+
+    /// The report that the run's caller got.
+    pub fn result(&self) -> Result<String> {
+        std::fs::read_to_string(self.result_file())
+            .with_context(|| format!("run {} has no stored result", self.id()))
+    }
+
+    pub(super) fn save(&self, record: &Record, durability: Durability) -> Result<()> {
+        write_json(&self.0.join("run.json"), record, durability)
+    }
+
+    /// Leaves a request to cancel, which the run's process looks for when it gets SIGUSR1.
+    pub fn request_cancel(&self) -> Result<()> {
+        append_private(&self.0.join("cancel")).map(drop)
+    }
+
+    pub fn is_cancel_requested(&self) -> bool {
+        self.0.join("cancel").exists()
+    }
+}

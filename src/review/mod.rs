@@ -1,0 +1,8 @@
+#[derive(clap::Args)]
+pub struct TerminalArgs {}
+
+impl TerminalArgs {
+    pub async fn run(self, _crew: &impl crate::crew::Crew) -> anyhow::Result<crate::commands::Output> {
+        anyhow::bail!("not built yet")
+    }
+}

@@ -1,0 +1,93 @@
+//! What an agent is told before its task, and which tools it may use.
+
+use crate::pi::link::{ContextFile, Instructions, LentTool, Operation};
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub const READING_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
+pub const WRITING_TOOLS: [&str; 3] = ["bash", "edit", "write"];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    /// Added to pi's system prompt, by section name.
+    pub sections: BTreeMap<String, String>,
+    /// The host supplies the CLAUDE.md files, or has chosen to leave them out.
+    pub host_instructs: bool,
+    /// Those of pi's built-in tools that the agent may not use.
+    pub withheld: Vec<String>,
+    /// Built-in tools to offer although pi leaves them off by default.
+    pub added: Vec<String>,
+    pub withholds_foreign: bool,
+    /// Read-only for as long as the host stays in its plan mode.
+    pub is_planning: bool,
+    pub lent: Vec<Loan>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loan {
+    pub tool: LentTool,
+    pub is_read_only: bool,
+}
+
+impl Brief {
+    pub const INSTRUCTIONS: &str = "project_instructions";
+
+    pub fn add_section(&mut self, name: &str, text: &str) {
+        let section = self.sections.entry(name.into()).or_default();
+        if !section.contains(text) {
+            section.extend([if section.is_empty() { "" } else { "\n\n" }, text]);
+        }
+    }
+
+    fn allows(&self, tool: &str, read_only: bool) -> bool {
+        let read_only = read_only || self.is_planning;
+        let is_granted = !self.withheld.iter().any(|withheld| withheld == tool);
+        match self.lent.iter().find(|loan| loan.tool.name == tool) {
+            Some(loan) => loan.is_read_only || !read_only,
+            None if READING_TOOLS.contains(&tool) => is_granted,
+            None if WRITING_TOOLS.contains(&tool) => is_granted && !read_only,
+            None => !self.withholds_foreign && !read_only,
+        }
+    }
+
+    /// The tools to offer, given those that pi has active.
+    pub fn offer(&self, active: &[String], read_only: bool) -> Vec<String> {
+        let searching =
+            READING_TOOLS.iter().filter(|_| read_only || self.is_planning).map(|name| (*name).to_owned());
+        let lent = self.lent.iter().map(|loan| loan.tool.name.clone());
+        let mut offered = vec![];
+        for tool in active.iter().chain(&self.added).cloned().chain(searching).chain(lent) {
+            if self.allows(&tool, read_only) && !offered.contains(&tool) {
+                offered.push(tool);
+            }
+        }
+        offered
+    }
+
+    /// Holds even when an extension has switched a withheld tool back on.
+    pub fn permit(&self, operation: &Operation, read_only: bool) -> Result<()> {
+        let (tool, read_only) = (operation.tool(), read_only || self.is_planning);
+        let is_allowed = match operation {
+            // An extension's tool proves nothing by calling itself `read`.
+            Operation::Foreign { .. } => !self.withholds_foreign && !read_only,
+            _ => self.allows(tool, read_only),
+        };
+        ensure!(is_allowed || !read_only, "This agent is read-only, so `{tool}` did not run.");
+        ensure!(is_allowed, "This agent may not use `{tool}`.");
+        Ok(())
+    }
+
+    /// pi's own context files, less those that the host's instructions already cover.
+    pub fn instructions(&self, mut files: Vec<ContextFile>, agent_dir: &Path) -> Instructions {
+        let from_host = self.sections.get(Self::INSTRUCTIONS).map_or("", String::as_str);
+        files.retain(|file| {
+            let is_claudes = file.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("CLAUDE.md"));
+            let is_hosts_to_give = self.host_instructs && is_claudes && !file.path.starts_with(agent_dir);
+            let is_imported = from_host.contains(&format!("Contents of {} ", file.path.display()));
+            !(is_hosts_to_give || is_imported || from_host.contains(file.content.trim()))
+        });
+        Instructions { files, sections: self.sections.clone() }
+    }
+}

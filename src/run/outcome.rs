@@ -1,0 +1,96 @@
+//! How a run ended, and the words that tell it.
+
+use super::usage::{Ledger, Usage};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+pub const FAILURE_PREFIX: &str = "pi failed:";
+const SIGNATURE_PREFIX: &str = "— answered by pi,";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Ending {
+    Answered,
+    /// `cause` ends with the next step.
+    Failed {
+        cause: String,
+    },
+    /// A person or the host asked for it.
+    Cancelled {
+        cause: String,
+    },
+}
+
+impl Ending {
+    pub fn cause(&self) -> Option<&str> {
+        match self {
+            Self::Answered => None,
+            Self::Failed { cause } | Self::Cancelled { cause } => Some(cause),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub ending: Ending,
+    /// The answer, or what there was of it.
+    pub text: String,
+    /// The model that replied last, from pi's events.
+    pub model: Option<String>,
+    pub usage: Ledger,
+    /// What the reader must know besides: a fallback, a cut answer.
+    pub notes: Vec<String>,
+}
+
+impl Outcome {
+    /// A run that could not begin.
+    pub fn refused(error: &anyhow::Error) -> Self {
+        let ending = Ending::Failed { cause: format!("{error:#}") };
+        Self { ending, text: String::new(), model: None, usage: Ledger::new(), notes: vec![] }
+    }
+
+    /// Why there is no answer.
+    pub fn cause(&self) -> Option<&str> {
+        self.ending.cause()
+    }
+
+    /// The lines that follow the text.
+    pub fn footer(&self, log: Option<&Path>) -> String {
+        let mut lines: Vec<_> = self.notes.iter().map(|note| format!("[{note}]")).collect();
+        let usage = Usage::total(self.usage.values());
+        if self.cause().is_none() {
+            let model = self.model.as_deref().unwrap_or_default();
+            lines.extend([usage.line(), format!("{SIGNATURE_PREFIX} {model}")]);
+        } else {
+            lines.extend((usage.tokens() > 0).then(|| usage.line()));
+            lines.extend(log.map(|log| format!("Log: {}", log.display())));
+        }
+        lines.join("\n")
+    }
+
+    /// Everything that the caller is told.
+    pub fn report(&self, log: Option<&Path>) -> String {
+        let parts = match self.cause() {
+            None => vec![self.text.clone()],
+            Some(cause) if self.text.trim().is_empty() => vec![format!("{FAILURE_PREFIX} {cause}")],
+            Some(cause) => {
+                vec![format!("{FAILURE_PREFIX} {cause}"), format!("Partial answer:\n{}", self.text)]
+            }
+        };
+        format!("{}\n\n{}", parts.join("\n\n"), self.footer(log)).trim_end().into()
+    }
+}
+
+/// What to do about a provider's error.
+pub fn next_step(provider: &str, error: &str) -> String {
+    let error = error.to_lowercase();
+    let mentions = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
+    if mentions(&["401", "403", "api key", "unauthorized", "authentication"]) {
+        format!("Log in again with `pi auth login {provider}`, then send the task again.")
+    } else if mentions(&["402", "429", "quota", "rate limit", "credit"]) {
+        "Wait or check the account's limits, then send a follow-up; a pi-model line picks another model."
+            .into()
+    } else {
+        "Send a follow-up to try again; a pi-model line picks another model.".into()
+    }
+}

@@ -1,0 +1,72 @@
+//! Tokens and dollars, as pi reports them.
+
+use crate::pi::events;
+use crate::text::{dollars, thousands};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    /// The cost of the tokens that have a price.
+    pub dollars: f64,
+    /// pi reports a cost of zero for a model whose price it does not know.
+    pub unpriced_tokens: u64,
+}
+
+/// Usage by `provider/model`.
+pub type Ledger = BTreeMap<String, Usage>;
+
+impl From<events::Usage> for Usage {
+    fn from(events::Usage { input, output, cache_read, cache_write, cost }: events::Usage) -> Self {
+        let usage = Self { input, output, cache_read, cache_write, dollars: cost.total, unpriced_tokens: 0 };
+        Self { unpriced_tokens: if cost.total > 0.0 { 0 } else { usage.tokens() }, ..usage }
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input += more.input;
+        self.output += more.output;
+        self.cache_read += more.cache_read;
+        self.cache_write += more.cache_write;
+        self.dollars += more.dollars;
+        self.unpriced_tokens += more.unpriced_tokens;
+    }
+}
+
+impl Usage {
+    pub fn total<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut total = Self::default();
+        parts.into_iter().for_each(|part| total += *part);
+        total
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.input + self.output + self.cache_read + self.cache_write
+    }
+
+    /// `None` when any of the tokens has no known price.
+    pub fn known_cost(&self) -> Option<f64> {
+        (self.unpriced_tokens == 0).then_some(self.dollars)
+    }
+
+    pub fn cost(&self) -> String {
+        match self.known_cost() {
+            Some(amount) => dollars(amount),
+            None if self.dollars > 0.0 => format!("{} + unknown", dollars(self.dollars)),
+            None => "unknown".into(),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let cached = [(self.cache_read, "cache read"), (self.cache_write, "cache write")];
+        let cached = cached.into_iter().filter(|(count, _)| *count > 0);
+        let counts = [(self.input, "in"), (self.output, "out")].into_iter().chain(cached);
+        let counts: Vec<_> = counts.map(|(count, kind)| format!("{} {kind}", thousands(count))).collect();
+        format!("pi usage: {} tokens ({}), cost {}", thousands(self.tokens()), counts.join(", "), self.cost())
+    }
+}

@@ -1,0 +1,473 @@
+//! The loop of one run: it feeds the state machine and carries out its effects.
+
+use super::outbox::Outbox;
+use super::pool::{Lease, Pool, START_LIMIT, retire};
+use super::{Answer, Control, Finished, Job, ToolRequest, Update};
+use crate::identity::Identity;
+use crate::pi::config;
+use crate::pi::decoder::{Decoded, MAX_EVENT_BYTES};
+use crate::pi::events::{Dialog, Event};
+use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Setup};
+use crate::pi::process::Heard;
+use crate::records::record::Record;
+use crate::records::recorder::Recorder;
+use crate::records::redact::Redactor;
+use crate::run::machine::{Effect, Input, Progress, Run};
+use crate::run::options::Task;
+use crate::run::outcome::{Ending, Outcome};
+use crate::text::duration;
+use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::future::{BoxFuture, FutureExt};
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use jiff::Timestamp;
+use serde_json::Value;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
+
+/// pi gets this long to stop by itself before it is ended.
+const ABORT_GRACE: Duration = Duration::from_millis(300);
+const SAVE_INTERVAL: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy)]
+enum Alarm {
+    Save,
+    Silence,
+    SlowStart,
+    TimeCap,
+    AbortIgnored,
+}
+
+struct Driver {
+    job: Job,
+    pool: Arc<Pool>,
+    run: Run,
+    recorder: Recorder,
+    outbox: Outbox,
+    lease: Option<Lease>,
+    acquiring: Option<BoxFuture<'static, Result<Lease>>>,
+    /// The prompt that waits for a pi.
+    prompt: String,
+    /// The fallback in use, in place of the conversation's model.
+    stand_in: Option<String>,
+    has_new_options: bool,
+    /// pi loses an abort that comes before it has begun.
+    has_begun: bool,
+    last_notice: String,
+    dialogs: FuturesUnordered<BoxFuture<'static, Value>>,
+    last_heard: Instant,
+    save_at: Option<Instant>,
+    time_cap: Option<Instant>,
+    abort_deadline: Option<Instant>,
+    outcome: Option<Outcome>,
+}
+
+pub(super) async fn drive(
+    job: Job,
+    pool: Arc<Pool>,
+    mut controls: mpsc::UnboundedReceiver<Control>,
+    updates: mpsc::Sender<Update>,
+) {
+    // Listening comes first: once the record exists, `cancel` may send this signal.
+    let mut cancels = signal(SignalKind::user_defined1()).ok();
+    let mut driver = Driver::new(job, pool);
+    let mut alarm_clock = Box::pin(sleep_until(Instant::now()));
+    let mut is_held = true;
+    let mut outcome = loop {
+        if let Some(outcome) = driver.outcome.take() {
+            break outcome;
+        }
+        let alarm = driver.next_alarm();
+        if let Some((at, _)) = alarm.filter(|(at, _)| *at != alarm_clock.deadline()) {
+            alarm_clock.as_mut().reset(at);
+        }
+        let has_room = !driver.outbox.is_full() || !driver.run.is_working();
+        tokio::select! {
+            biased;
+            control = controls.recv(), if is_held => {
+                is_held = control.is_some();
+                driver.obey(control.unwrap_or_else(|| cancelled("its caller went away.")));
+            }
+            Some(()) = async { cancels.as_mut()?.recv().await } => {
+                if driver.recorder.dir().is_some_and(|dir| dir.is_cancel_requested()) {
+                    driver.obey(cancelled("the run was cancelled. A follow-up resumes the conversation."));
+                }
+            }
+            () = &mut alarm_clock, if alarm.is_some() => {
+                if let Some((_, alarm)) = alarm {
+                    driver.ring(alarm).await;
+                }
+            }
+            Ok(slot) = updates.reserve(), if !driver.outbox.is_empty() => {
+                driver.last_heard = driver.last_heard.max(Instant::now());
+                driver.outbox.pop().into_iter().zip([slot]).for_each(|(update, slot)| slot.send(update));
+            }
+            Some(response) = driver.dialogs.next() => {
+                driver.last_heard = Instant::now();
+                driver.lease.iter().for_each(|lease| lease.pi.send(&response));
+            }
+            Some(leased) = async { Some(driver.acquiring.as_mut()?.await) } => driver.begin(leased),
+            Some(heard) = async { Some(driver.lease.as_mut()?.pi.hear().await) }, if has_room => driver.hear(heard).await,
+        }
+    };
+    // Closing it tells any message that lost the race to the run's end that it was not taken.
+    drop(controls);
+    let Driver { job, pool, recorder, mut outbox, lease, .. } = driver;
+    match lease {
+        Some(lease) if lease.pi.takes_prompts() && job.conversation.session_file.is_some() => {
+            pool.park(lease, job.conversation.session_file);
+        }
+        Some(lease) => pool.track(retire(lease)),
+        None => {}
+    }
+    let log = recorder.dir().map(|dir| dir.log_file());
+    let record = Some(recorder.finish(&mut outcome).await);
+    outbox.push(Update::Finished(Box::new(Finished { outcome, record, log })));
+    while let Some(update) = outbox.pop() {
+        let _ = updates.send(update).await;
+    }
+}
+
+fn cancelled(cause: &str) -> Control {
+    Control::Stop(Ending::Cancelled { cause: cause.into() })
+}
+
+impl Driver {
+    fn new(mut job: Job, pool: Arc<Pool>) -> Self {
+        let (started, settings) = (Timestamp::now(), &job.settings);
+        let expires = settings.keep().and_then(|keep| started.checked_add(keep).ok());
+        job.conversation.expires = expires;
+        let record = Record {
+            version: crate::records::FORMAT_VERSION,
+            id: crate::storage::random_id(),
+            project: job.project.clone(),
+            cwd: job.launch.cwd.clone(),
+            agent: job.agent.clone(),
+            task: String::new(),
+            conversation: job.conversation.key.clone(),
+            owner: Identity::own(),
+            started,
+            ended: None,
+            expires,
+            ending: None,
+            model: None,
+            activity: "starting".into(),
+            usage: Default::default(),
+        };
+        let prompt = std::mem::take(&mut job.task.text);
+        let mut driver = Self {
+            run: Run::new(settings.fallbacks(&job.launch.environment), settings.max_dollars(), job.check),
+            recorder: Recorder::start(record, &prompt, Redactor::new(&job.launch.environment)),
+            time_cap: settings.max_time().map(|cap| Instant::now() + cap),
+            job,
+            pool,
+            outbox: Outbox::default(),
+            lease: None,
+            acquiring: None,
+            prompt: String::new(),
+            stand_in: None,
+            has_new_options: false,
+            has_begun: false,
+            last_notice: String::new(),
+            dialogs: FuturesUnordered::new(),
+            last_heard: Instant::now(),
+            save_at: Some(Instant::now() + SAVE_INTERVAL),
+            abort_deadline: None,
+            outcome: None,
+        };
+        driver.job.conversation.options.update(driver.job.task.options.clone());
+        driver.send_prompt(prompt);
+        driver
+    }
+
+    fn feed(&mut self, input: Input) {
+        for effect in self.run.apply(input) {
+            match effect {
+                Effect::Show(progress) => self.show(progress),
+                Effect::Prompt { text, model } => {
+                    self.stand_in = model.or(self.stand_in.take());
+                    self.send_prompt(text);
+                }
+                Effect::Abort => self.abort(),
+                Effect::Finish(outcome) => self.outcome = Some(outcome),
+            }
+        }
+    }
+
+    fn show(&mut self, progress: Progress) {
+        self.recorder.progress(&progress);
+        self.save_at.get_or_insert_with(|| Instant::now() + SAVE_INTERVAL);
+        if !matches!(progress, Progress::Text(_) | Progress::Thinking(_)) {
+            self.snapshot();
+        }
+        self.outbox.push(Update::Progress(progress));
+    }
+
+    fn snapshot(&mut self) {
+        self.recorder.record.model = self.run.model().map(String::from);
+        self.recorder.record.usage = self.run.usage().clone();
+        self.outbox.push(Update::Snapshot(Box::new(self.recorder.record.clone())));
+    }
+
+    fn send_prompt(&mut self, text: String) {
+        (self.has_begun, self.abort_deadline, self.last_heard) = (false, None, Instant::now());
+        if let Some(lease) = self.lease.as_mut().filter(|lease| lease.pi.takes_prompts()) {
+            return lease.pi.prompt(&text);
+        }
+        let conversation = &self.job.conversation;
+        let session_file = conversation.session_file.clone().filter(|file| file.exists());
+        if session_file.is_none() && conversation.session_file.is_some() {
+            self.run
+                .note("pi's earlier conversation is no longer on disk, so this run began without it".into());
+        }
+        let has_moved = conversation.cwd != self.job.launch.cwd;
+        let (spent, pool, launch) = (self.lease.take(), self.pool.clone(), self.job.launch.clone());
+        self.prompt = text;
+        self.acquiring = Some(Box::pin(async move {
+            if let Some(spent) = spent {
+                retire(spent).await;
+            }
+            pool.acquire(launch, session_file, has_moved).await
+        }));
+    }
+
+    fn begin(&mut self, leased: Result<Lease>) {
+        (self.acquiring, self.last_heard) = (None, Instant::now());
+        match leased {
+            Ok(lease) => self.lease.insert(lease).pi.prompt(&std::mem::take(&mut self.prompt)),
+            Err(error) => self.feed(Input::Refused(format!("{error:#}"))),
+        }
+    }
+
+    fn abort(&mut self) {
+        self.acquiring = None;
+        let can_abort = self.has_begun && self.dialogs.is_empty();
+        self.lease.iter_mut().filter(|_| can_abort).for_each(|lease| lease.pi.abort());
+        self.abort_deadline = Some(Instant::now() + if can_abort { ABORT_GRACE } else { Duration::ZERO });
+    }
+
+    fn obey(&mut self, control: Control) {
+        match control {
+            Control::Steer(message, reply) => match self.steer(message) {
+                Ok(false) => drop(reply),
+                taken => drop(reply.send(taken.map(drop))),
+            },
+            Control::Inform(context) => self.run.inform(context),
+            Control::Note(note) => self.run.note(note),
+            Control::MakeReadOnly => {
+                self.has_new_options |=
+                    !std::mem::replace(&mut self.job.conversation.options.read_only, true);
+            }
+            Control::Stop(ending) => self.feed(Input::Stop(ending)),
+        }
+    }
+
+    fn steer(&mut self, Task { text, options }: Task) -> Result<bool> {
+        let catalog = self.lease.as_ref().and_then(|lease| lease.pi.catalog.as_ref());
+        if let Some((catalog, model)) = catalog.zip(options.model.as_deref()) {
+            catalog.choose(Some(model))?;
+        }
+        if !self.run.steer(text.clone()) {
+            return Ok(false);
+        }
+        self.recorder.message(&text);
+        self.has_new_options |= options != Default::default();
+        self.stand_in.take_if(|_| options.model.is_some());
+        self.job.conversation.options.update(options);
+        Ok(true)
+    }
+
+    fn next_alarm(&self) -> Option<(Instant, Alarm)> {
+        let is_ready = self.lease.as_ref().map(|lease| lease.pi.catalog.is_some());
+        let is_providers_turn =
+            self.run.awaits_provider() && self.dialogs.is_empty() && self.outbox.is_empty();
+        let silence = match is_ready {
+            Some(false) => Some((START_LIMIT, Alarm::SlowStart)),
+            Some(true) if is_providers_turn => {
+                self.job.settings.watchdog().map(|limit| (limit, Alarm::Silence))
+            }
+            _ => None,
+        };
+        let alarms = [
+            silence.map(|(limit, alarm)| (self.last_heard + limit, alarm)),
+            self.save_at.map(|at| (at, Alarm::Save)),
+            self.time_cap.map(|at| (at, Alarm::TimeCap)),
+            self.abort_deadline.map(|at| (at, Alarm::AbortIgnored)),
+        ];
+        alarms.into_iter().flatten().min_by_key(|(at, _)| *at)
+    }
+
+    async fn ring(&mut self, alarm: Alarm) {
+        let cause = match alarm {
+            Alarm::Save => return self.save(),
+            Alarm::Silence => {
+                return self.feed(Input::Silent(self.job.settings.watchdog().unwrap_or_default()));
+            }
+            Alarm::AbortIgnored => return self.lose_pi(String::new()).await,
+            Alarm::SlowStart => {
+                self.last_heard = Instant::now();
+                let locks = config::locks(&self.job.launch.environment);
+                let lock =
+                    locks.first().map(|lock| format!(" If no pi is running, remove {}.", lock.display()));
+                let advice = lock.unwrap_or_else(|| " Run `pi` in a terminal to see why.".into());
+                format!("pi did not start within {}.{advice}", duration(START_LIMIT))
+            }
+            Alarm::TimeCap => {
+                self.time_cap = None;
+                let cap = duration(self.job.settings.max_time().unwrap_or_default());
+                format!("the run reached its cap of {cap} (max_minutes). A follow-up continues the work.")
+            }
+        };
+        self.feed(Input::Stop(Ending::Failed { cause }));
+    }
+
+    fn save(&mut self) {
+        self.save_at = None;
+        self.snapshot();
+        self.recorder.save();
+    }
+
+    async fn lose_pi(&mut self, how: String) {
+        self.abort_deadline = None;
+        self.dialogs.clear();
+        if let Some(lease) = self.lease.take() {
+            retire(lease).await;
+        }
+        self.feed(Input::Exited(how));
+    }
+
+    async fn hear(&mut self, heard: Heard) {
+        self.last_heard = Instant::now();
+        match heard {
+            Heard::Output(Decoded::Event(event)) => self.observe(event),
+            Heard::Output(Decoded::Stray(line)) => {
+                self.recorder.progress(&Progress::Notice(format!("stray output: {line}")))
+            }
+            Heard::Output(Decoded::TooLarge) => {
+                let limit = MAX_EVENT_BYTES >> 20;
+                let cause = format!(
+                    "pi sent an event over the limit of {limit} MiB. Ask for the work in smaller parts."
+                );
+                self.feed(Input::Stop(Ending::Failed { cause }));
+            }
+            Heard::Asked(asked) => self.answer(asked),
+            Heard::Exited(how) => self.lose_pi(how).await,
+        }
+    }
+
+    fn observe(&mut self, event: Event) {
+        match &event {
+            Event::AgentStart => self.has_begun = true,
+            Event::AutoRetryStart { delay_ms, .. } => self.last_heard += Duration::from_millis(*delay_ms),
+            Event::ExtensionUiRequest(dialog) => return self.put_to_host(dialog.clone()),
+            Event::Response { command, error, data } if command == "prompt" => {
+                let was_dropped = data["disposition"] == "handled";
+                let dropped = || format!("a pi extension took the task for itself. {}", self.last_notice);
+                if let Some(refusal) = error.clone().or_else(|| was_dropped.then(dropped)) {
+                    return self.feed(Input::Refused(refusal));
+                }
+            }
+            _ => {}
+        }
+        self.feed(Input::Pi(event));
+    }
+
+    fn put_to_host(&mut self, dialog: Dialog) {
+        if dialog.awaits_answer() {
+            let (reply, answer) = oneshot::channel::<String>();
+            self.outbox.push(Update::Dialog(dialog.clone(), reply));
+            self.dialogs.push(answer.map(move |answer| dialog.response(answer.ok().as_deref())).boxed());
+        } else if dialog.method == "notify" {
+            self.last_notice.clone_from(&dialog.message);
+            self.recorder.progress(&Progress::Notice(dialog.message));
+        }
+    }
+
+    fn answer(&mut self, Asked { id, ask }: Asked) {
+        let Some(replies) = self.lease.as_ref().map(|lease| lease.pi.replies().clone()) else { return };
+        match ask {
+            Ask::Ready { .. } => {}
+            _ if !self.run.is_working() => replies.send(id, Err::<(), _>(anyhow!("The run was stopped."))),
+            Ask::Prompt { tools, session_file, .. } => match self.set_up(&tools, session_file) {
+                Ok(setup) => replies.send(id, Ok(setup)),
+                Err(error) => {
+                    // Left unanswered, the prompt can never run; nor can this pi take another.
+                    self.lease.iter_mut().for_each(|lease| lease.pi.terminate());
+                    self.feed(Input::Refused(format!("{error:#}")));
+                }
+            },
+            Ask::Instructions { files } => self.instruct(files, Answer { id, replies }),
+            Ask::Tool { call, operation } => {
+                let (answer, conversation) = (Answer { id, replies }, &self.job.conversation);
+                match conversation.brief.permit(&operation, conversation.options.read_only) {
+                    Ok(()) => self.outbox.push(Update::Tool(ToolRequest { call, operation, answer })),
+                    Err(refusal) => answer.send(Err(refusal)),
+                }
+            }
+            Ask::TurnEnd { tools } => {
+                match self.has_new_options.then(|| self.set_up(&tools, None)).transpose() {
+                    Ok(setup) => {
+                        let (messages, resume) = self.run.take_messages();
+                        replies.send(id, Ok(Delivery { messages, resume, setup }));
+                    }
+                    Err(error) => self.feed(Input::Stop(Ending::Failed { cause: format!("{error:#}") })),
+                }
+            }
+        }
+    }
+
+    /// Settles the model and the tools, and stores the conversation as it now stands.
+    fn set_up(&mut self, active: &[String], session_file: Option<std::path::PathBuf>) -> Result<Setup> {
+        let (lease, conversation) = (self.lease.as_mut().context("pi has gone")?, &mut self.job.conversation);
+        let catalog = lease.pi.catalog.as_ref().context("pi has not listed its models")?;
+        let model =
+            catalog.choose(self.stand_in.as_deref().or(conversation.options.model.as_deref()))?.clone();
+        let name = model.full_name();
+        ensure!(
+            self.stand_in.is_none() || !self.run.has_failed_on(&name),
+            "{name} has already failed in this run"
+        );
+        if self.stand_in.is_none() {
+            conversation.options.model = Some(name.clone());
+        }
+        if let Some(file) = session_file {
+            lease.claim(&file);
+            (conversation.session_file, conversation.cwd) = (Some(file), self.job.launch.cwd.clone());
+        }
+        let setup = Setup {
+            provider: model.provider,
+            model: model.id,
+            thinking: conversation.options.thinking,
+            tools: conversation.brief.offer(active, conversation.options.read_only),
+            lent: conversation.brief.lent.iter().map(|loan| loan.tool.clone()).collect(),
+        };
+        if let Err(error) = conversation.save() {
+            self.run.note(format!("a follow-up will not have this conversation: {error:#}"));
+        }
+        self.has_new_options = false;
+        self.recorder.record.activity = "waiting for the model".into();
+        self.save_at.get_or_insert_with(|| Instant::now() + SAVE_INTERVAL);
+        self.feed(Input::Chose(name));
+        Ok(setup)
+    }
+
+    fn instruct(&mut self, files: Vec<ContextFile>, Answer { id, replies }: Answer) {
+        let agent_dir = config::agent_dir(&self.job.launch.environment);
+        let mut instructions = self.job.conversation.brief.instructions(files, &agent_dir);
+        if instructions.files.is_empty() {
+            return replies.send(id, Ok(instructions));
+        }
+        let (reply, denied) = oneshot::channel();
+        self.outbox
+            .push(Update::Screen(instructions.files.iter().map(|file| file.path.clone()).collect(), reply));
+        tokio::spawn(async move {
+            let denied = denied.await.ok();
+            instructions
+                .files
+                .retain(|file| denied.as_ref().is_some_and(|denied| !denied.contains(&file.path)));
+            replies.send(id, Ok(instructions));
+        });
+    }
+}

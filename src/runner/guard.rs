@@ -1,0 +1,78 @@
+//! A small second process that cleans up after its parent, however the parent ends.
+
+use crate::identity::Identity;
+use crate::pi::process::TAG_VARIABLE;
+use crate::records::store::Store;
+use crate::storage::{entries, socket_dir};
+use anyhow::{Context, Result};
+use rustix::process::Signal;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+const SWEEP_PAUSE: Duration = Duration::from_millis(50);
+const SWEEPS_BEFORE_KILL: usize = 10;
+const MOST_SWEEPS: usize = 40;
+
+/// The guard acts when its standard input closes, which the parent's death does too.
+pub fn spawn() -> Result<Child> {
+    let owner = Identity::own();
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["guard", &owner.pid.to_string(), &owner.started.to_string()]);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.env_remove(TAG_VARIABLE).process_group(0).current_dir("/");
+    command.spawn().context("cannot start pi-bridge's guard process")
+}
+
+/// The start of every tag of `owner`'s pi processes.
+pub fn tag_prefix(owner: Identity) -> String {
+    format!("pi-{owner}-")
+}
+
+/// Waits for `owner` to end, then ends its processes and records and removes its sockets.
+pub fn outlive(owner: Identity) -> Result<()> {
+    std::io::copy(&mut std::io::stdin(), &mut std::io::sink())?;
+    // The pipe closes a moment before the rest of the process is gone.
+    while owner.is_alive() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let prefix = tag_prefix(owner);
+    sweep(&prefix);
+    let is_owners = |name: &str| name.starts_with(&prefix);
+    for socket in entries(&socket_dir()?)
+        .filter(|path| path.file_name().and_then(|n| n.to_str()).is_some_and(is_owners))
+    {
+        let _ = std::fs::remove_file(socket);
+    }
+    Store::open()?.close_orphans();
+    Ok(())
+}
+
+/// Ends every process whose tag starts with `prefix`: SIGTERM first, SIGKILL for any that stay.
+pub fn sweep(prefix: &str) {
+    let wanted = format!("{TAG_VARIABLE}={prefix}");
+    let with_environment = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    for round in 0..MOST_SWEEPS {
+        let Ok(mut system) = System::new() else { return };
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, with_environment);
+        let tagged = system.processes().values().filter(|process| {
+            process
+                .environ()
+                .iter()
+                .any(|variable| variable.as_encoded_bytes().starts_with(wanted.as_bytes()))
+        });
+        let alive: Vec<_> = tagged.filter_map(Identity::of_listed).collect();
+        if alive.is_empty() {
+            return;
+        }
+        for process in alive {
+            match round {
+                0 => process.signal(Signal::TERM),
+                SWEEPS_BEFORE_KILL.. => process.signal(Signal::KILL),
+                _ => false,
+            };
+        }
+        std::thread::sleep(SWEEP_PAUSE);
+    }
+}

@@ -1,0 +1,70 @@
+//! The test bed: the real Claude Code, pi, git and tmux in a throwaway home, with scripted model
+//! servers on loopback. A program that is missing is a failure, never a skip.
+
+mod bed;
+mod claude;
+mod processes;
+mod request;
+mod script;
+mod server;
+mod tui;
+mod wire;
+
+pub use bed::{Bed, MODEL, repository};
+pub use claude::{Exit, Running, agent};
+pub use processes::{Process, Signal};
+pub use request::Request;
+pub use script::{Gate, Reply, call, calls, error, say};
+pub use serde_json::{Value, json};
+pub use tui::Tui;
+
+use std::time::{Duration, Instant};
+
+/// Generous, since only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Polls until `check` yields a value; `None` after `limit`.
+pub fn within<T>(limit: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + limit;
+    loop {
+        match check() {
+            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(20)),
+            found => return found,
+        }
+    }
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut check: impl FnMut() -> bool) {
+    assert!(within(PATIENCE, || check().then_some(())).is_some(), "gave up waiting until {what}");
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{}", excerpt(text));
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{}", excerpt(text));
+}
+
+/// `report` is exactly `answer`, a usage line and `model`'s signature.
+#[track_caller]
+pub fn assert_signed(report: &str, answer: &str, model: &str) {
+    let footer = report.strip_prefix(answer).and_then(|rest| rest.strip_prefix("\n\npi usage: "));
+    let signature = footer.and_then(|footer| footer.split_once('\n')).map(|(_, signature)| signature);
+    assert_eq!(signature, Some(format!("— answered by pi, {model}").as_str()), "in:\n{}", excerpt(report));
+}
+
+/// `report` is a failure that names `cause`, and bears no signature.
+#[track_caller]
+pub fn assert_failed(report: &str, cause: &str) {
+    assert!(report.starts_with("pi failed: "), "expected a failure:\n{}", excerpt(report));
+    assert_has(report, cause);
+    assert_lacks(report, "answered by pi");
+}
+
+fn excerpt(text: &str) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(6000))..]
+}
