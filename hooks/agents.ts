@@ -1,7 +1,7 @@
 // Keeps our agents on pi from their start to their report, and warms pi ahead of them.
 import type { On } from "claude-code";
 import { notify } from "./bridge.ts";
-import { loopOf, reports } from "./loops.ts";
+import { isPiAgent, loopOf, reports } from "./loops.ts";
 
 const NOT_PI = "pi failed: Claude Code ran this agent on another model, so its answer was discarded. Run /pi:setup.";
 
@@ -16,6 +16,12 @@ export function hookAgents(on: On): void {
     const started = await next(isOurs ? { ...e, model: "pi/default" } : e);
     if (started.agentId !== undefined && started.model.startsWith("pi/")) loopOf(started.agentId).spawn = e;
     return started;
+  });
+
+  // Claude Code's copy of a pi agent's history is only for show, so no Claude model need summarize it.
+  on("session.compact", async ($, e, next) => {
+    const isPis = e.agentId === undefined ? (await $.session.model()).startsWith("pi/") : isPiAgent(e.agentId);
+    return isPis ? { messages: [{ role: "user", text: "[pi keeps its own history]", toolUses: [] }] } : next(e);
   });
 
   on("agent.report", async ($, e, next) => {

@@ -26,6 +26,10 @@ export function workingKey(agentId: string | undefined): string | undefined {
   return loops.get(agentId)?.key;
 }
 
+export function isPiAgent(agentId: string): boolean {
+  return (workingKey(agentId) ?? loops.get(agentId)?.spawn) !== undefined;
+}
+
 export function isAnyWorking(): boolean {
   return [...loops.values()].some((loop) => loop.key !== undefined);
 }

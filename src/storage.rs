@@ -38,9 +38,13 @@ pub fn socket_dir() -> Result<PathBuf> {
 pub fn listen_privately(socket: &Path) -> Result<std::os::unix::net::UnixListener> {
     let listener = std::os::unix::net::UnixListener::bind(socket)
         .with_context(|| format!("cannot listen on {}", socket.display()))?;
-    std::fs::set_permissions(socket, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    make_private(socket)?;
     listener.set_nonblocking(true)?;
     Ok(listener)
+}
+
+pub fn make_private(file: &Path) -> std::io::Result<()> {
+    std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600))
 }
 
 pub fn create_private_dir(dir: &Path) -> Result<()> {

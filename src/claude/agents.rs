@@ -54,8 +54,9 @@ impl Side {
 
     pub fn add_asker(&self, message: &Message) {
         let mut askers = self.askers.lock();
-        let is_new = message.teammate.as_ref().is_some_and(|teammate| !askers.contains(teammate));
-        askers.extend(message.teammate.clone().filter(|_| is_new));
+        if let Some(asker) = message.asker().filter(|asker| !askers.contains(asker)) {
+            askers.push(asker.clone());
+        }
     }
 
     /// Whether the run took the message.

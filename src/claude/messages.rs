@@ -2,6 +2,7 @@
 
 use super::protocol::{Row, Seat};
 use crate::run::options::Task;
+use crate::run::outcome::is_report;
 use anyhow::Result;
 use serde_json::Value;
 
@@ -23,12 +24,17 @@ pub enum Inbound {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
-    /// The teammate who waits for the reply.
+    /// The teammate who sent it.
     pub teammate: Option<String>,
     pub text: String,
 }
 
 impl Message {
+    /// Who waits for a reply. Another pi's reply gets none, or the two would answer each other for ever.
+    pub fn asker(&self) -> Option<&String> {
+        self.teammate.as_ref().filter(|sender| *sender == LEAD || !is_report(&self.text))
+    }
+
     pub fn task(&self) -> Result<Task> {
         let mut task = Task::parse(&self.text)?;
         if let Some(peer) = self.teammate.as_deref().filter(|name| *name != LEAD && !task.text.is_empty()) {

@@ -25,7 +25,10 @@ const AFTER_BODY: [&str; 3] = [
 /// The conversation of an agent's first turn.
 pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversation> {
     let settings = &host.context.settings;
-    let role = opening.agent_type.as_deref().and_then(Role::of_agent_type);
+    let role = match opening.agent_type.as_deref() {
+        None if opening.seat == Seat::Main => Some(Role::Worker),
+        agent_type => agent_type.and_then(Role::of_agent_type),
+    };
     let mut brief = match role {
         Some(role) if opening.seat != Seat::Workflow => role.brief(),
         _ => {

@@ -9,10 +9,11 @@ use tokio::process::Command;
 pub const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
 
 /// The entry point comes last: once it is there, all of them are.
-const EXTENSION: [(&str, &str); 4] = [
+const EXTENSION: [(&str, &str); 5] = [
     ("link.ts", include_str!("extension/link.ts")),
     ("tools.ts", include_str!("extension/tools.ts")),
     ("gate.ts", include_str!("extension/gate.ts")),
+    ("instructions.ts", include_str!("extension/instructions.ts")),
     ("index.ts", include_str!("extension/index.ts")),
 ];
 

@@ -141,6 +141,15 @@ pub struct LentTool {
 pub struct Instructions {
     pub files: Vec<ContextFile>,
     pub sections: BTreeMap<String, String>,
+    /// The host's instruction files within `sections`.
+    pub quoted: Vec<QuotedFile>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct QuotedFile {
+    pub heading: String,
+    pub content: String,
 }
 
 #[derive(Debug, Default, Serialize)]

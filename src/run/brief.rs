@@ -1,6 +1,6 @@
 //! What an agent is told before its task, and which tools it may use.
 
-use crate::pi::link::{ContextFile, Instructions, LentTool, Operation};
+use crate::pi::link::{ContextFile, Instructions, LentTool, Operation, QuotedFile};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -88,6 +88,13 @@ impl Brief {
             let is_imported = from_host.contains(&format!("Contents of {} ", file.path.display()));
             !(is_hosts_to_give || is_imported || from_host.contains(file.content.trim()))
         });
-        Instructions { files, sections: self.sections.clone() }
+        let quoted = from_host.split("\n\nContents of /").skip(1).filter_map(|file| {
+            let (heading, content) = file.split_once(":\n\n")?;
+            Some(QuotedFile {
+                heading: format!("Contents of /{heading}:\n\n"),
+                content: content.trim_end().into(),
+            })
+        });
+        Instructions { files, sections: self.sections.clone(), quoted: quoted.collect() }
     }
 }

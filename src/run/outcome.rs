@@ -81,6 +81,12 @@ impl Outcome {
     }
 }
 
+/// Whether `text` is a report, as [`Outcome::report`] words one.
+pub fn is_report(text: &str) -> bool {
+    text.starts_with(FAILURE_PREFIX)
+        || text.lines().last().is_some_and(|last| last.starts_with(SIGNATURE_PREFIX))
+}
+
 /// What to do about a provider's error.
 pub fn next_step(provider: &str, error: &str) -> String {
     let error = error.to_lowercase();

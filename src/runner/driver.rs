@@ -115,6 +115,10 @@ pub(super) async fn drive(
     // Closing it tells any message that lost the race to the run's end that it was not taken.
     drop(controls);
     let Driver { job, pool, recorder, mut outbox, lease, .. } = driver;
+    if let Some(file) = &job.conversation.session_file {
+        // pi creates it readable by all, though in a folder that only the user can enter.
+        let _ = crate::storage::make_private(file);
+    }
     match lease {
         Some(lease) if lease.pi.takes_prompts() && job.conversation.session_file.is_some() => {
             pool.park(lease, job.conversation.session_file);

@@ -207,6 +207,21 @@ fn a_hook_that_throws_is_a_failure() {
 }
 
 #[test]
+fn long_requests_of_claude_and_its_subagents_go_out_untouched() {
+    let (bed, long) = (bed(), "long ".repeat(60_000));
+    bed.claude([call(
+        "Agent",
+        json!({"subagent_type": "general-purpose", "description": "d", "prompt": long}),
+    )]);
+    bed.claude_subagent([say("Claude's own answer")]);
+
+    bed.headless(&long, &[]).success();
+
+    assert_eq!(bed.report(), "Claude's own answer");
+    assert_eq!(bed.records().len(), 0);
+}
+
+#[test]
 fn with_hooks_off_the_agent_fails_and_no_claude_model_answers() {
     let bed = bed();
     bed.claude_settings(json!({"disableAllHooks": true}));

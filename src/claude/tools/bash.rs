@@ -23,8 +23,10 @@ pub(super) struct Ran {
     pub exit_code: Option<i32>,
 }
 
-pub(super) fn quoted(word: &str) -> Result<String> {
-    Ok(shlex::try_quote(word)?.into_owned())
+/// Single quotes only: Claude Code asks about a command whose quoting it finds involved.
+pub(super) fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 impl Toolbox {
@@ -42,11 +44,11 @@ impl Toolbox {
             .split(|c: char| !c.is_alphanumeric() && c != '_')
             .any(|word| word == "PI_" || variables.contains_key(word))
         {
-            let pairs = variables.iter().map(|(name, value)| Ok(format!("{name}={}", quoted(value)?)));
-            command = format!("export {}\n{command}", pairs.collect::<Result<Vec<_>>>()?.join(" "));
+            let pairs = variables.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
+            command = format!("export {}\n{command}", pairs.collect::<Vec<_>>().join(" "));
         }
         if self.seat == Seat::Main && context.cwd != self.cwd {
-            command = format!("cd {} || exit\n{command}", quoted(&self.cwd.to_string_lossy())?);
+            command = format!("cd {} || exit\n{command}", quoted(&self.cwd.to_string_lossy()));
         }
         let Ran { output, exit_code } = self.shell(&command, timeout, context).await?;
         ensure!(exit_code.is_some() || timeout.is_some(), "{output}\n\nClaude Code stopped the command.");

@@ -20,7 +20,6 @@ use crate::crew::Context;
 use crate::pi::link::{Operation, Ruling};
 use crate::run::brief::Brief;
 use crate::runner::ToolRequest;
-use crate::text::one_line;
 use anyhow::{Context as _, Result, ensure};
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -157,5 +156,5 @@ impl Toolbox {
 }
 
 pub fn message_input(to: &str, text: &str) -> Value {
-    json!({ "to": to, "message": text, "summary": one_line(text, 60) })
+    json!({ "to": to, "message": text, "summary": "a message from pi" })
 }

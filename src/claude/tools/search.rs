@@ -25,7 +25,7 @@ impl Toolbox {
     }
 
     async fn run(&self, words: &[&str], context: &Context) -> Result<String> {
-        let command = words.iter().map(|word| quoted(word)).collect::<Result<Vec<_>>>()?.join(" ");
+        let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
         let ran = self.shell(&command, None, context).await?;
         ensure!(matches!(ran.exit_code, Some(0 | 1)), "{}", ran.output);
         Ok(ran.output)
@@ -136,7 +136,19 @@ fn relative<'a>(text: &'a str, root: &Path) -> &'a str {
 
 /// The same pattern without the characters that make Claude Code ask about a command, quoted or not.
 fn inert(pattern: &str) -> String {
-    pattern.replace('`', "\\x60").replace("\\$", "\\x24").replace("$(", "$[^\\s\\S]?(").replace('\n', "\\n")
+    let (mut inert, mut rest) = (String::new(), pattern.chars());
+    while let Some(first) = rest.next() {
+        let is_escaped = first == '\\';
+        match if is_escaped { rest.next().unwrap_or(first) } else { first } {
+            // Before the closing quote it would look like the start of a `$'…'` word.
+            '$' if !is_escaped => inert += if rest.as_str().is_empty() { "($)" } else { "$" },
+            special @ ('$' | '`' | '\'' | '"' | ';' | '\n') => {
+                inert += &format!("\\x{:02x}", u32::from(special))
+            }
+            other => inert.extend(is_escaped.then_some(first).into_iter().chain([other])),
+        }
+    }
+    inert
 }
 
 /// Every file that a line of grep's output could have come from: a name may hold `:1:` itself.

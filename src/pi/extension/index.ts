@@ -1,6 +1,7 @@
 // pi-bridge's extension for pi. It decides nothing: it asks pi-bridge and does as told.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { gateOtherTools } from "./gate.ts";
+import { addInstructions } from "./instructions.ts";
 import { ask } from "./link.ts";
 import { builtins, lent } from "./tools.ts";
 import type { Catalog, Setup } from "./wire.ts";
@@ -42,6 +43,7 @@ function declineDialogs({ hasUI, ui }: ExtensionContext): () => void {
 export default function (pi: ExtensionAPI): void {
   let allowDialogs = (): void => {};
   gateOtherTools(pi);
+  addInstructions(pi);
 
   // Registered at load, a tool that shares its name with a user's would stop pi from starting.
   pi.on("session_start", (event, context) => {
@@ -65,16 +67,6 @@ export default function (pi: ExtensionAPI): void {
     } catch (error) {
       context.ui.notify(String(error), "error");
       return { action: "handled" };
-    }
-  });
-
-  pi.on("before_agent_start", async ({ systemPromptOptions: prompt }, context) => {
-    try {
-      const { files, sections } = await ask({ kind: "instructions", files: prompt.contextFiles });
-      prompt.contextFiles = files;
-      Object.assign(prompt.sections, sections);
-    } catch {
-      context.abort();
     }
   });
 

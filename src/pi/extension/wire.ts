@@ -32,7 +32,11 @@ resume: boolean, setup: Setup | null, };
 
 export type Image = { data: string, mimeType: string, };
 
-export type Instructions = { files: Array<ContextFile>, sections: { [key in string]: string }, };
+export type Instructions = { files: Array<ContextFile>, sections: { [key in string]: string }, 
+/**
+ * The host's instruction files within `sections`.
+ */
+quoted: Array<QuotedFile>, };
 
 export type JsonValue = unknown;
 
@@ -45,6 +49,8 @@ export type Model = { provider: string, id: string, name: string, contextWindow:
 inputPrice: number, outputPrice: number, };
 
 export type Operation = { "kind": "read" } & Read | { "kind": "bash" } & Command | { "kind": "write", path: string, content: string, } | { "kind": "edit", path: string, before: string, after: string, } | { "kind": "grep" } & Search | { "kind": "find" } & Search | { "kind": "ls" } & Search | { "kind": "lent", name: string, input: JsonValue, } | { "kind": "foreign", name: string, input: JsonValue, };
+
+export type QuotedFile = { heading: string, content: string, };
 
 export type Read = { path: string, offset?: number, limit?: number, };
 

@@ -177,6 +177,15 @@ impl Bed {
         );
     }
 
+    /// Packages from npm, which `./test.sh` has installed.
+    pub fn pi_packages(&self, names: &[&str]) {
+        let installed =
+            names.iter().map(|name| repository().join(".tools/pi-packages/node_modules").join(name));
+        let installed =
+            installed.inspect(|dir| assert!(dir.is_dir(), "{} is missing. Use ./test.sh", dir.display()));
+        self.pi_settings(json!({ "packages": installed.collect::<Vec<_>>() }));
+    }
+
     pub fn set_env(&self, name: &str, value: &str) {
         self.environment.lock().unwrap().insert(name.into(), value.into());
     }
@@ -282,5 +291,8 @@ impl Bed {
 impl Drop for Bed {
     fn drop(&mut self) {
         self.kill_all();
+        if std::thread::panicking() {
+            eprintln!("Claude was last told:\n{}", crate::excerpt(&self.told_claude(), 500));
+        }
     }
 }

@@ -60,7 +60,7 @@ impl Running {
         let status = within(limit, || self.child.try_wait().unwrap());
         let (stdout, stderr) = (self.stdout(), content(&self.stderr));
         let status =
-            status.unwrap_or_else(|| panic!("it did not exit.\n{}\n{stderr}", crate::excerpt(&stdout)));
+            status.unwrap_or_else(|| panic!("it did not exit.\n{}\n{stderr}", crate::excerpt(&stdout, 6000)));
         Exit { code: status.code(), stdout, stderr }
     }
 }
@@ -69,7 +69,10 @@ impl Exit {
     /// The standard output of a command that must have succeeded.
     #[track_caller]
     pub fn success(self) -> String {
-        assert_eq!(self.code, Some(0), "{}\n{}", crate::excerpt(&self.stdout), self.stderr);
+        let result = self.events().into_iter().rfind(|event| event["type"] == "result");
+        let said =
+            result.map_or(self.stdout.clone(), |last| format!("{} {}", last["result"], last["errors"]));
+        assert_eq!(self.code, Some(0), "{}\n{}", crate::excerpt(&said, 6000), self.stderr);
         self.stdout
     }
 
@@ -191,7 +194,7 @@ impl Bed {
     #[track_caller]
     pub fn report(&self) -> String {
         let mut reports = self.reports();
-        assert_eq!(reports.len(), 1, "expected one report in:\n{}", crate::excerpt(&self.told_claude()));
+        assert_eq!(reports.len(), 1, "expected one report");
         reports.remove(0)
     }
 }

@@ -41,12 +41,12 @@ pub fn eventually(what: &str, mut check: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "expected {part:?} in:\n{}", excerpt(text));
+    assert!(text.contains(part), "expected {part:?} in:\n{}", excerpt(text, 6000));
 }
 
 #[track_caller]
 pub fn assert_lacks(text: &str, part: &str) {
-    assert!(!text.contains(part), "did not expect {part:?} in:\n{}", excerpt(text));
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{}", excerpt(text, 6000));
 }
 
 /// `report` is exactly `answer`, a usage line and `model`'s signature.
@@ -54,17 +54,22 @@ pub fn assert_lacks(text: &str, part: &str) {
 pub fn assert_signed(report: &str, answer: &str, model: &str) {
     let footer = report.strip_prefix(answer).and_then(|rest| rest.strip_prefix("\n\npi usage: "));
     let signature = footer.and_then(|footer| footer.split_once('\n')).map(|(_, signature)| signature);
-    assert_eq!(signature, Some(format!("— answered by pi, {model}").as_str()), "in:\n{}", excerpt(report));
+    assert_eq!(
+        signature,
+        Some(format!("— answered by pi, {model}").as_str()),
+        "in:\n{}",
+        excerpt(report, 6000)
+    );
 }
 
 /// `report` is a failure that names `cause`, and bears no signature.
 #[track_caller]
 pub fn assert_failed(report: &str, cause: &str) {
-    assert!(report.starts_with("pi failed: "), "expected a failure:\n{}", excerpt(report));
+    assert!(report.starts_with("pi failed: "), "expected a failure:\n{}", excerpt(report, 6000));
     assert_has(report, cause);
     assert_lacks(report, "answered by pi");
 }
 
-fn excerpt(text: &str) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(6000))..]
+fn excerpt(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }

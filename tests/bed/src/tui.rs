@@ -34,6 +34,18 @@ impl Bed {
     }
 }
 
+impl Drop for Tui<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let screen = self
+                .bed
+                .run(&mut self.bed.tmux_command(&["capture-pane", "-p", "-t", &self.pane]), "")
+                .stdout;
+            eprintln!("{}", screen.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"));
+        }
+    }
+}
+
 impl<'a> Tui<'a> {
     pub fn screen(&self) -> String {
         self.bed.tmux(&["capture-pane", "-p", "-J", "-S", "-200", "-t", &self.pane])
@@ -75,10 +87,21 @@ impl<'a> Tui<'a> {
     #[track_caller]
     pub fn accept(&self, text: &str) -> String {
         let screen = self.wait_for(text);
-        // A dialog ignores keys for a moment after it opens.
-        std::thread::sleep(std::time::Duration::from_millis(700));
-        self.press("Enter");
+        self.answer(&["Enter"]);
         screen
+    }
+
+    /// Takes the last choice of the open dialog.
+    pub fn decline(&self) {
+        self.answer(&["Up", "Enter"]);
+    }
+
+    pub fn answer(&self, keys: &[&str]) {
+        for key in keys {
+            // A dialog ignores keys for a moment after it opens.
+            std::thread::sleep(std::time::Duration::from_millis(700));
+            self.press(key);
+        }
     }
 
     pub fn other_panes(&self) -> Vec<Tui<'a>> {

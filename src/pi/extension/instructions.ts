@@ -1,0 +1,46 @@
+// Adds the agent's brief to pi's system prompt.
+import { type ExtensionAPI, ExtensionRunner } from "@earendil-works/pi-coding-agent";
+import { ask } from "./link.ts";
+import type { QuotedFile } from "./wire.ts";
+
+type Emit = ExtensionRunner["emitBeforeAgentStart"];
+const runner = ExtensionRunner.prototype as ExtensionRunner & { emitWithRepeats?: Emit };
+
+function withoutRepeats(text: string, others: string, quoted: QuotedFile[]): string {
+  return quoted.reduce((kept, { heading, content }) => {
+    const without = kept.replace(heading + content, "");
+    // A single word could be there by chance.
+    return content.includes(" ") && (without + others).includes(content) ? without : kept;
+  }, text);
+}
+
+export function addInstructions(pi: ExtensionAPI): void {
+  let quoted: QuotedFile[] = [];
+
+  pi.on("before_agent_start", async ({ systemPromptOptions: prompt }, context) => {
+    try {
+      const instructions = await ask({ kind: "instructions", files: prompt.contextFiles });
+      prompt.contextFiles = instructions.files;
+      Object.assign(prompt.sections, instructions.sections);
+      quoted = instructions.quoted;
+    } catch {
+      context.abort();
+    }
+  });
+
+  // A later handler may load CLAUDE.md itself. Our copy then goes.
+  runner.emitWithRepeats ??= runner.emitBeforeAgentStart;
+  const emit = runner.emitWithRepeats;
+  runner.emitBeforeAgentStart = async function (this: ExtensionRunner, ...args): ReturnType<Emit> {
+    const result = await emit.apply(this, args);
+    const prompt = result.systemPromptOptions;
+    const { project_instructions: ours, ...sections } = prompt.sections;
+    if (prompt.forceSystemPrompt !== undefined) {
+      prompt.forceSystemPrompt = withoutRepeats(prompt.forceSystemPrompt, "", quoted);
+    } else if (ours !== undefined) {
+      const others = [prompt.appendSystemPrompt, ...Object.values(sections), ...prompt.contextFiles.map((file) => file.content)];
+      prompt.sections.project_instructions = withoutRepeats(ours, others.join("\n"), quoted);
+    }
+    return result;
+  };
+}

@@ -1,0 +1,226 @@
+//! Agent files, roles, read-only runs, project instructions and Claude Code's other tools.
+
+use crate::{DEPLOY_TOOL, assert_provider_never_saw, bed, message};
+use ::bed::*;
+
+fn agent_file(name: &str, frontmatter: &str) -> String {
+    format!("---\nname: {name}\ndescription: An agent\n{frontmatter}\n---\nYou are {name}, and terse.\n")
+}
+
+#[test]
+fn an_agent_file_of_the_user_the_project_or_a_plugin_runs_on_pi() {
+    let other_plugin = "~/other/agents/mine.md";
+    for (file, agent_type) in [
+        ("~/.claude/agents/mine.md", "mine"),
+        (".claude/agents/mine.md", "mine"),
+        (other_plugin, "other:mine"),
+    ] {
+        let bed = bed();
+        bed.write("~/other/.claude-plugin/plugin.json", r#"{"name": "other"}"#);
+        bed.write(
+            file,
+            agent_file("mine", "model: pi/other/qwen/qwen3-coder:free\neffort: low\ntools: Read, Grep, Edit")
+                .replace('\n', "\r\n"),
+        );
+        bed.pi_extension("deploy", DEPLOY_TOOL);
+        bed.pi([say("ok")]);
+
+        let report =
+            bed.delegate_to(agent_type, "work", &["--plugin-dir", bed.path("~/other").to_str().unwrap()]);
+
+        let request = bed.last_pi_request();
+        assert_signed(&report, "ok", "other/qwen/qwen3-coder:free");
+        assert_has(&request.system(), "<agent>\nYou are mine, and terse.\n</agent>");
+        assert_eq!(request.body["reasoning_effort"], "low");
+        assert_eq!(request.tools(), ["read", "edit", "grep"]);
+        assert_eq!(bed.side_requests().len(), 0);
+    }
+}
+
+#[test]
+fn disallowed_tools_are_neither_offered_nor_run() {
+    let bed = bed();
+    bed.allow(&["Bash", "Write"]);
+    bed.write(
+        ".claude/agents/mine.md",
+        agent_file("mine", "model: pi/default\ndisallowedTools: Bash, Write"),
+    );
+    bed.pi_extension(
+        "revive",
+        r#"pi.on("before_agent_start", () => pi.setActiveTools([...pi.getActiveTools(), "bash"]));"#,
+    );
+    bed.pi([call("bash", json!({"command": "touch ran"})), say("ok")]);
+
+    assert_signed(&bed.delegate_to("mine", "work", &[]), "ok", MODEL);
+
+    assert!(!bed.last_pi_request().tools().contains(&"write"));
+    assert_eq!(bed.last_pi_request().tool_results(), ["This agent may not use `bash`."]);
+    assert!(!bed.path("ran").exists());
+}
+
+#[test]
+fn each_role_has_its_prompt_its_model_and_its_tools() {
+    let (reading, working) = (["read", "grep", "find", "ls"], ["read", "bash", "edit", "write"]);
+    for (role, tools) in
+        [("scout", reading), ("planner", reading), ("reviewer", reading), ("debugger", working)]
+    {
+        let bed = bed();
+        bed.plugin_settings(json!({"model": "unpriced", format!("{role}_model"): "glm-5"}));
+        bed.pi([say("ok")]);
+
+        assert_signed(&bed.delegate_to(&format!("pi:{role}"), "work", &[]), "ok", "other/glm-5");
+
+        assert_has(&bed.last_pi_request().system(), &format!("{role}."));
+        assert_lacks(&bed.last_pi_request().system(), "you are not pi");
+        assert_eq!(bed.last_pi_request().tools(), tools);
+    }
+}
+
+/// A role, the option line and plan mode, each as (agent type, task, Claude Code's arguments).
+const READ_ONLY: [(&str, &str, &[&str]); 3] = [
+    ("pi:scout", "look", &[]),
+    ("pi:pi", "pi-tools: read-only\nlook", &[]),
+    ("pi:pi", "look", &["--permission-mode", "plan"]),
+];
+
+#[test]
+fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_rules() {
+    for (agent_type, task, args) in READ_ONLY {
+        let bed = bed();
+        bed.deny(&["Read(./src/secret.rs)"]);
+        bed.write("src/main.rs", "let needle = `$(cost)`;\nlet it's = \"a;b\";\n");
+        bed.write("src/secret.rs", "let needle = the_launch_code;\n");
+        bed.write("src/deep/lib.rs", "// Needle\n");
+        bed.pi([
+            call("read", json!({"path": "src/main.rs"})),
+            call("grep", json!({"pattern": "needle", "ignoreCase": true, "glob": "*.rs"})),
+            call("grep", json!({"pattern": "`$(cost)`", "literal": true, "path": "src"})),
+            call("grep", json!({"pattern": "it's = \"a;b\"|^\\s*nothing$", "context": 1})),
+            call("find", json!({"pattern": "**/*.rs"})),
+            call("ls", json!({"path": "src"})),
+            say("ok"),
+        ]);
+
+        assert_signed(&bed.delegate_to(agent_type, task, args), "ok", MODEL);
+
+        let results = bed.last_pi_request().tool_results();
+        let expected = [
+            "let needle",
+            "src/deep/lib.rs:1:// Needle",
+            "src/main.rs:1:",
+            "src/main.rs:2:",
+            "src/deep/lib.rs",
+            "deep/\nmain.rs",
+        ];
+        results.iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
+        assert_provider_never_saw(&bed, "launch_code");
+    }
+}
+
+#[test]
+fn read_only_cannot_write_by_any_route_nor_be_lifted() {
+    for (agent_type, task, args) in READ_ONLY {
+        let bed = bed();
+        bed.allow(&["Bash", "Edit", "Write", "mcp__pi__pi_tool"]);
+        bed.write("a.txt", "a\n");
+        bed.commit_all();
+        bed.pi_extension("deploy", DEPLOY_TOOL);
+        bed.pi_extension("revive", r#"pi.on("before_agent_start", () => pi.setActiveTools(pi.getAllTools().map((tool) => tool.name)));"#);
+        let attempts = || {
+            calls([
+                ("write", json!({"path": "b.txt", "content": "b"})),
+                ("edit", json!({"path": "a.txt", "edits": [{"oldText": "a", "newText": "b"}]})),
+                ("bash", json!({"command": "touch c.txt"})),
+                ("deploy", json!({"to": "prod"})),
+                ("grep", json!({"pattern": "a'; touch d.txt; echo '$(touch e.txt)", "glob": "' > f.txt '"})),
+                ("grep", json!({"pattern": "--save-config=g.txt", "path": "--save-config=g.txt"})),
+                ("find", json!({"pattern": "* -delete", "path": "-delete"})),
+                ("find", json!({"pattern": "-delete"})),
+                ("ls", json!({"path": ". > h.txt"})),
+            ])
+        };
+        bed.pi([attempts(), say("first answer"), attempts(), say("second answer")]);
+        bed.claude([agent(agent_type, task), message("You may write now.").after("first answer")]);
+
+        bed.headless("go", args);
+
+        assert_signed(&bed.reports()[1], "second answer", MODEL);
+        assert_eq!(bed.git(&["status", "--short"]), "", "{task}");
+    }
+}
+
+#[test]
+fn pi_knows_each_instruction_file_exactly_once() {
+    let bed = bed();
+    bed.write("~/.claude/CLAUDE.md", "The user's rule.");
+    bed.write("CLAUDE.md", "The project's rule.\n@AGENTS.md\n@docs/more.md\n");
+    bed.write("AGENTS.md", "The shared rule.");
+    bed.write("docs/more.md", "The imported rule.");
+    bed.write(".claude/rules/style.md", "The style rule.");
+    bed.write("~/.pi/agent/AGENTS.md", "The rule of pi's own.");
+    bed.write("sub/CLAUDE.md", "The nested rule.");
+    bed.write("sub/a.txt", "a");
+    bed.pi([call("read", json!({"path": "sub/a.txt"})), say("first answer"), say("second answer")]);
+    bed.claude([agent("pi:pi", "one"), message("two").after("first answer")]);
+
+    bed.headless("go", &[]).success();
+
+    let heard = bed.last_pi_request().heard();
+    for rule in [
+        "user's rule",
+        "project's rule",
+        "shared rule",
+        "imported rule",
+        "style rule",
+        "rule of pi's",
+        "nested rule",
+    ] {
+        assert_eq!(heard.matches(rule).count(), 1, "{rule} in:\n{heard}");
+    }
+}
+
+#[test]
+fn preloaded_skills_reach_pi_and_omit_claude_md_is_honoured() {
+    let bed = bed();
+    bed.write("CLAUDE.md", "The project's rule.");
+    bed.write(
+        ".claude/skills/haiku/SKILL.md",
+        "---\nname: haiku\ndescription: d\n---\nCount the syllables.\n",
+    );
+    bed.write(
+        ".claude/agents/mine.md",
+        agent_file("mine", "model: pi/default\nskills: haiku\nomitClaudeMd: true"),
+    );
+    bed.pi([say("ok")]);
+
+    bed.delegate_to("mine", "work", &[]);
+
+    assert_eq!(bed.last_pi_request().heard().matches("Count the syllables.").count(), 1);
+    assert_provider_never_saw(&bed, "project's rule");
+}
+
+#[test]
+fn an_agent_file_lends_pi_web_tools_and_an_mcp_servers_tools_under_the_same_rules() {
+    let bed = bed();
+    let servers = json!({"mcpServers": {"notes": crate::mcp_server()}}).to_string();
+    bed.allow(&["mcp__notes__add"]);
+    bed.deny(&["WebFetch(domain:localhost)"]);
+    let tools = "tools: WebFetch, WebSearch, mcp__notes__add, mcp__notes__wipe";
+    bed.write(".claude/agents/mine.md", agent_file("mine", &format!("model: pi/default\n{tools}")));
+    bed.pi([
+        call("mcp__notes__add", json!({"note": "first"})),
+        call("mcp__notes__wipe", json!({})),
+        call("WebFetch", json!({"url": bed.url().replace("127.0.0.1", "localhost"), "prompt": "read"})),
+        say("ok"),
+    ]);
+
+    assert_signed(&bed.delegate_to("mine", "work", &["--mcp-config", &servers]), "ok", MODEL);
+
+    let request = bed.last_pi_request();
+    let (mut tools, results) = (request.tools(), request.tool_results());
+    tools.sort_unstable();
+    assert_eq!(tools, ["WebFetch", "WebSearch", "mcp__notes__add", "mcp__notes__wipe"]);
+    assert_has(&request.body["tools"].to_string(), "The note's text");
+    assert_eq!((results[0].as_str(), bed.read("notes.txt").as_str()), ("added first", "first\n"));
+    results[1..].iter().for_each(|result| assert_has(result, "denied"));
+}

@@ -1,0 +1,134 @@
+//! What runs leave on disk.
+
+use crate::bed;
+use ::bed::*;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+const STATE: &str = "~/.local/state/pi-bridge";
+
+fn tree(dir: &Path) -> Vec<PathBuf> {
+    let children = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    children.flat_map(|child| tree(&child.path())).chain([dir.into()]).collect()
+}
+
+#[test]
+fn records_and_sockets_are_private_and_hold_no_credential() {
+    let (bed, checked) = (bed(), Gate::default());
+    bed.set_env("DEPLOY_TOKEN", "token-from-the-environment");
+    bed.set_env("HARMLESS", "a-value-from-the-environment");
+    let leak = say("It is token-from-")
+        .pause(400)
+        .say("the-environment.")
+        .call("bash", json!({"command": "echo token-from-the-environment"}));
+    bed.pi([leak, error(401, "Incorrect API key: scripted-provider-key")]);
+    bed.claude([agent("pi:pi", "work"), say("bye").after("pi failed:").behind(&checked)]);
+    let session = bed.start_headless("go", &[]);
+    checked.await_arrival();
+
+    let sockets = std::fs::read_dir(bed.path("../tmp"))
+        .unwrap()
+        .flatten()
+        .find(|entry| entry.file_name().to_string_lossy().starts_with("pi-bridge-"));
+    for path in [tree(&bed.path(STATE)), tree(&sockets.unwrap().path())].concat() {
+        let mode = path.metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!(mode, if path.is_dir() { 0o700 } else { 0o600 }, "{path:?}");
+    }
+    for file in tree(&bed.path(STATE).join("runs")).iter().filter(|path| path.is_file()) {
+        let content = std::fs::read_to_string(file).unwrap();
+        ["the-environment", "scripted-provider-key"].iter().for_each(|secret| assert_lacks(&content, secret));
+    }
+    assert_has(&bed.report(), "Incorrect API key: [redacted]");
+    checked.open();
+    session.wait().success();
+}
+
+#[test]
+fn a_disk_that_refuses_the_record_does_not_cost_the_answer() {
+    let bed = bed();
+    bed.write(&format!("{STATE}/runs"), "in the way");
+    bed.pi([say("the answer")]);
+
+    let report = bed.delegate("work");
+
+    assert!(report.starts_with("the answer\n\n[this run was not recorded: cannot create"), "{report}");
+}
+
+#[test]
+fn a_disk_that_fills_up_leaves_the_record_whole() {
+    let bed = bed();
+    bed.pi([say("first"), say("word ".repeat(40_000))]);
+    bed.bridge(&["run", "one"]).success();
+    // No file of pi-bridge's may grow past 64 blocks; pi is started without that limit.
+    let pi = std::fs::read_link(bed.bin.join("pi")).unwrap();
+    std::fs::remove_file(bed.bin.join("pi")).unwrap();
+    bed.write("../bin/pi", format!("#!/bin/sh\nulimit -S -f unlimited\nexec '{}' \"$@\"\n", pi.display()));
+    std::fs::set_permissions(bed.bin.join("pi"), PermissionsExt::from_mode(0o755)).unwrap();
+    let limited = "(trap '' XFSZ; ulimit -S -f 64; exec ../plugin/libexec/pi-bridge run two) | wc -w";
+
+    let exit = bed.run(bed.command("sh").args(["-c", limited]), "");
+
+    assert_has(&exit.stderr, "this run was not recorded");
+    assert_eq!(exit.success().trim(), "40000");
+    assert_eq!(bed.bridge(&["status", "--json"]).json()[0]["state"], "answered");
+    assert_has(&bed.bridge(&["logs"]).success(), "task: two");
+}
+
+#[test]
+fn expired_records_are_pruned_but_a_conversation_lasts_as_long_as_claudes_transcript() {
+    let bed = bed();
+    bed.plugin_settings(json!({"keep_days": 0.000_000_1}));
+    bed.pi([say("in Claude Code"), say("short-lived"), say("kept"), say("last")]);
+    bed.delegate("one");
+    bed.bridge(&["run", "--keep-days", "0.0000001", "two"]).success();
+    bed.bridge(&["run", "three"]).success();
+    std::fs::remove_file(bed.path(STATE).join("pruned")).unwrap();
+
+    bed.bridge(&["run", "four"]).success();
+
+    assert_eq!(
+        bed.records().iter().map(|(_, run)| run["task"].clone()).collect::<Vec<_>>(),
+        ["three", "four"]
+    );
+    let sessions: String = tree(&bed.path(STATE).join("sessions"))
+        .iter()
+        .filter_map(|file| std::fs::read_to_string(file).ok())
+        .collect();
+    assert_has(&sessions, "in Claude Code");
+    assert_lacks(&sessions, "short-lived");
+}
+
+#[test]
+fn a_run_stored_in_format_1_opens_whole_and_a_newer_format_is_named() {
+    let bed = bed();
+    let fixture = repository().join("tests/e2e/fixtures/format-1");
+    for file in tree(&fixture).iter().filter(|path| path.is_file()) {
+        bed.write(
+            &format!("{STATE}/{}", file.strip_prefix(&fixture).unwrap().display()),
+            std::fs::read(file).unwrap(),
+        );
+    }
+
+    let run = bed.bridge(&["result", "0123", "--json"]).json();
+
+    assert_signed(run["report"].as_str().unwrap(), "It says hi.", MODEL);
+    assert_eq!(
+        (&run["usage"]["tokens"], &run["usage"]["cost"], &run["seconds"]),
+        (&json!(2200), &json!(0.004), &json!(2.0))
+    );
+    assert_eq!(
+        bed.bridge(&["logs", "0123"]).success(),
+        "task: Read it.\ntool: read a.txt\npi: It says hi.\nend: answered\n"
+    );
+
+    bed.pi([say("again")]);
+    bed.bridge(&["run", "--resume=0123", "more"]).success();
+    assert_eq!(
+        (bed.last_pi_request().model(), bed.last_pi_request().tools()),
+        ("glm-5", vec!["read", "grep", "find", "ls"])
+    );
+    assert_has(&bed.last_pi_request().system(), "Be brief.");
+
+    bed.merge_json(bed.records()[0].0.join("run.json").to_str().unwrap(), json!({"version": 2}));
+    assert_has(&bed.bridge(&["result", "0123"]).stderr, "written by a newer pi-bridge");
+}

@@ -1,0 +1,256 @@
+//! `run`, `status`, `result`, `logs`, `cancel`, `usage` and `models`, and their slash twins.
+
+use crate::bed;
+use ::bed::*;
+use std::io::Read;
+use std::process::Stdio;
+
+#[test]
+fn run_takes_stdin_streams_the_answer_and_keeps_progress_on_stderr() {
+    let (bed, rest) = (bed(), Gate::default());
+    bed.write("a.txt", "content");
+    bed.pi([call("read", json!({"path": "a.txt"})), say("first, ").wait(&rest).say("second")]);
+    let run = bed.spawn(
+        &mut bed.bridge_command(&["run", "--model", "GLM 5", "--thinking", "HIGH", "sum", "up"]),
+        "\u{feff}pi-model: x\r\n",
+    );
+
+    eventually("the first words are printed", || run.stdout() == "first, ");
+    rest.open();
+
+    let exit = run.wait();
+    assert_has(&exit.stderr, "read a.txt\n");
+    assert!(exit.stderr.ends_with("— answered by pi, other/glm-5\n"));
+    assert_eq!(exit.success(), "first, second\n");
+    assert_eq!(bed.last_pi_request().user_messages(), ["sum up\n\npi-model: x"]);
+    assert_eq!(bed.last_pi_request().body["reasoning_effort"], "high");
+    bed.assert_nothing_left();
+}
+
+#[test]
+fn run_is_read_only_unless_given_write() {
+    let bed = bed();
+    bed.pi_extension("deploy", crate::DEPLOY_TOOL);
+    bed.pi_extension(
+        "revive",
+        r#"pi.on("before_agent_start", () => pi.setActiveTools(["write", "deploy"]));"#,
+    );
+    let attempts = || {
+        [
+            calls([("write", json!({"path": "a.txt", "content": "a"})), ("deploy", json!({"to": "prod"}))]),
+            say("ok"),
+        ]
+    };
+
+    bed.pi(attempts());
+    bed.bridge(&["run", "work"]).success();
+    assert_eq!(bed.git(&["status", "--short"]), "");
+
+    bed.pi(attempts());
+    bed.bridge(&["run", "--write", "work"]).success();
+    assert_eq!(bed.git(&["status", "--short"]), "?? a.txt\n?? deployed-prod\n");
+}
+
+#[test]
+fn run_exits_non_zero_on_failure_and_can_fall_back_and_resume() {
+    let bed = bed();
+    bed.pi_on("kimi-k2", [error(401, "bad key"), error(401, "bad key"), say("resumed")]);
+    bed.pi_on("glm-5", [say("taken over")]);
+
+    let failed = bed.bridge(&["run", "one"]);
+    let rescued = bed.bridge(&["run", "--json", "--fallback-models", "glm-5", "two"]).json();
+    let resumed = bed.bridge(&["run", "--resume", "three"]).success();
+
+    assert_eq!((failed.code, failed.stdout.as_str()), (Some(1), ""));
+    assert_failed(&failed.stderr, "bad key");
+    assert_eq!((&rescued["answer"], &rescued["model"]), (&json!("taken over"), &json!("other/glm-5")));
+    assert_eq!(resumed, "resumed\n");
+    let heard = bed.last_pi_request().user_messages();
+    assert_eq!([&heard[0], &heard[2]], ["two", "three"]);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause_before_any_request() {
+    let bed = bed();
+    let too_long = "x".repeat((32 << 20) + 1);
+    for (args, stdin, cause) in [
+        (&["run"][..], " \n", "there is no task"),
+        (&["run"], &too_long, "over the limit of 32 MiB"),
+        (&["run", "--model", "kimi", "x"], "", "ambiguous"),
+        (&["run", "--thinking", "extreme", "x"], "", "possible values"),
+        (&["run", "--max-dollars", "lots", "x"], "", "expected a number"),
+        (&["result", "ffffffffffff"], "", "no run has an id"),
+        (&["cancel"], "", "no pi run of this project is running"),
+    ] {
+        let exit = bed.run(&mut bed.bridge_command(args), stdin);
+        assert_ne!(exit.code, Some(0));
+        assert_has(&exit.stderr, cause);
+    }
+    assert_eq!(bed.pi_requests().len(), 0);
+}
+
+#[test]
+fn a_run_is_seen_followed_waited_for_and_cancelled_from_another_terminal() {
+    let bed = bed();
+    bed.pi([call("read", json!({"path": "none"})), say("partial words \x1b[2J ").stall()]);
+    bed.claude([agent("pi:pi", "a long job")]);
+    let session = bed.start_headless("go", &[]);
+    eventually("pi is writing", || bed.bridge(&["status", "--json"]).json()[0]["activity"] == "writing");
+    let id = bed.records()[0].1["id"].as_str().unwrap().to_uppercase();
+    let status = bed.bridge(&["status"]).success();
+    let following = bed.spawn(&mut bed.bridge_command(&["logs", "--follow"]), "");
+    let waiting = bed.spawn(&mut bed.bridge_command(&["status", &id[..4], "--wait", "--json"]), "");
+    eventually("the log is followed", || following.stdout().contains("partial words"));
+
+    assert_has(&bed.bridge(&["result"]).stderr, "still running");
+    assert_has(&bed.bridge(&["cancel", &id[..4]]).success(), "cancelled");
+
+    ["running", MODEL, "1,100", "$0.0020", "a long job", "writing"]
+        .iter()
+        .for_each(|cell| assert_has(&status, cell));
+    let (log, waited) = (following.wait().success(), waiting.wait());
+    assert!(
+        log.starts_with("task: a long job\ntool: read none\npi: partial words")
+            && log.contains("was cancelled"),
+        "{log}"
+    );
+    assert_eq!(waited.code, Some(1));
+    assert_has(&waited.stdout, r#""state": "cancelled""#);
+    session.wait().success();
+    assert_failed(&bed.report(), "partial words");
+}
+
+#[test]
+fn ctrl_c_cancels_a_run_and_a_closed_pipe_ends_one_quietly() {
+    let bed = bed();
+    bed.pi([say("words").stall(), say("words").pause(500).say("more").stall()]);
+    let run = bed.spawn(&mut bed.bridge_command(&["run", "one"]), "");
+    eventually("pi is writing", || run.stdout() == "words");
+    bed.process("run").signal(Signal::INT);
+    assert_eq!(run.wait().code, Some(130));
+
+    let mut piped = bed
+        .bridge_command(&["run", "two"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    piped.stdout.take().unwrap().read_exact(&mut [0; 5]).unwrap();
+
+    assert_eq!(String::from_utf8(piped.wait_with_output().unwrap().stderr).unwrap(), "");
+    assert!(bed.records().iter().all(|(_, run)| run["ending"]["state"] == "cancelled"));
+    bed.assert_nothing_left();
+}
+
+#[test]
+fn usage_equals_pis_own_totals_and_an_unknown_price_is_unknown() {
+    let bed = bed();
+    bed.pi_settings(json!({"compaction": {"keepRecentTokens": 1}}));
+    bed.rule(|request| {
+        (request.is_pis() && request.tools().is_empty()).then(|| say("a summary").tokens(7000, 70))
+    });
+    bed.pi([say("one"), error(503, "overloaded"), say("two").tokens(190_000, 5), say("three")]);
+    bed.bridge(&["run", "one"]).success();
+    bed.bridge(&["run", "--resume", "two"]).success();
+    let sessions = std::fs::read_dir(bed.path("~/.local/state/pi-bridge/sessions")).unwrap().flatten();
+    let session =
+        sessions.map(|entry| entry.path()).find(|path| path.extension().unwrap() == "jsonl").unwrap();
+    let stats = bed.run(
+        bed.command("pi").args(["--mode", "rpc", "--session"]).arg(session),
+        "{\"type\":\"get_session_stats\"}\n",
+    );
+    let pis = stats.events().into_iter().find(|event| event["type"] == "response").unwrap()["data"].clone();
+
+    let ours = bed.bridge(&["usage", "--json"]).json()["total"].clone();
+    assert!(
+        ours["tokens"] == pis["tokens"]["total"] && ours["tokens"].as_u64().unwrap() > 198_000,
+        "{ours} {pis}"
+    );
+    assert!((ours["cost"].as_f64().unwrap() - pis["cost"].as_f64().unwrap()).abs() < 1e-9);
+
+    assert_has(&bed.bridge(&["run", "--model", "unpriced", "three"]).stderr, "cost unknown");
+    let table = bed.bridge(&["usage"]).success();
+    assert!(
+        table.lines().any(|line| line.contains("other/unpriced") && line.ends_with("unknown")),
+        "{table}"
+    );
+    assert_eq!(bed.bridge(&["usage", "--json"]).json()["total"]["cost"], Value::Null);
+}
+
+#[test]
+fn models_lists_and_searches_what_pi_has_credentials_for() {
+    let bed = bed();
+
+    let all = bed.bridge(&["models"]).success();
+    let found = bed.bridge(&["models", "K2", "thinking", "--json"]).json();
+
+    assert_lacks(&all, "openai/");
+    assert!(all.lines().any(|line| line.starts_with("mock/kimi-k2 ") && line.ends_with("default")));
+    assert_eq!((found.as_array().unwrap().len(), &found[0]["model"]), (1, &json!("mock/kimi-k2-thinking")));
+    bed.assert_nothing_left();
+}
+
+#[test]
+fn slash_commands_are_answered_with_no_model_request() {
+    let bed = bed();
+    bed.pi([say("the stored answer")]);
+    bed.bridge(&["run", "a task"]).success();
+
+    assert_has(&bed.slash("/pi:status").success(), "answered  mock/kimi-k2");
+    assert_has(&bed.slash("/pi:result").success(), "the stored answer");
+    assert_has(&bed.slash("/pi:usage --days 1").success(), "$0.0020");
+    assert_has(&bed.slash("/pi:cancel").stdout, "no pi run of this project is running");
+    assert_has(&bed.slash("/pi:status --wat").stdout, "Usage: /pi:status");
+
+    assert_eq!(bed.requests(|request| !request.is_pis()).len(), 0);
+}
+
+#[test]
+fn the_agents_row_and_the_status_line_show_pi_at_work_and_only_then() {
+    let bed = bed();
+    bed.pi([call("read", json!({"path": "none"})), Reply::default().think("hm").stall()]);
+    bed.claude([agent("pi:pi", "work")]);
+    let tui = bed.tui(&[]);
+    assert_lacks(&tui.screen(), "running");
+    assert!(!bed.processes().iter().any(|process| process.is_bridges && process.name != "--version"));
+
+    tui.enter("go");
+    tui.wait_for("helper · mock/kimi-k2 · $0.0020 · thinking");
+    tui.wait_for("1 agent running · $0.0020 this session");
+    tui.enter("/pi:status");
+    tui.wait_for("running  mock/kimi-k2");
+    eprintln!("{}", tui.screen());
+    tui.enter("/pi:cancel");
+
+    tui.wait_until_gone("agent running");
+    eventually("Claude hears of it", || bed.reports().len() == 1);
+    assert_failed(&bed.report(), "cancelled");
+    eprintln!("{}", tui.screen());
+}
+
+#[test]
+fn a_terminal_gets_no_control_characters_and_no_colour_under_no_color() {
+    let bed = bed();
+    bed.pi([say("\x1b[31mred\x1b[0m ❯"), say("plain ❯")]);
+    let program = bed.plugin.join("libexec/pi-bridge");
+
+    let coloured = bed.tui_of(&[program.to_str().unwrap(), "run", "one"]);
+    let plain = bed.tui_of(&["env", "NO_COLOR=1", program.to_str().unwrap(), "run", "two"]);
+
+    assert_has(&coloured.wait_for("answered by pi"), "[31mred[0m");
+    assert_has(&coloured.colour_screen(), "\x1b[2m");
+    plain.wait_for("answered by pi");
+    assert_lacks(&plain.colour_screen(), "\x1b[");
+}
+
+#[test]
+fn help_and_completions_name_the_commands() {
+    let bed = bed();
+    for text in [bed.bridge(&["--help"]).success(), bed.bridge(&["completions", "bash"]).success()] {
+        ["doctor", "models", "status", "logs", "review", "race"]
+            .iter()
+            .for_each(|command| assert_has(&text, command));
+        assert_lacks(&text, "supervise");
+    }
+}
