@@ -16,6 +16,9 @@ const loops = new Map<string | undefined, Loop>();
 /** What to tell each pi agent's parent: the agent's own text, another, or nothing. */
 export const reports = new Map<string, { text?: string; consumed?: string }>();
 
+/** In-process teammates' replies, each waiting for its idle notice to reach the lead. */
+export const repliesForLead: { from: string; report: string }[] = [];
+
 export function loopOf(agentId: string | undefined): Loop {
   const loop = loops.get(agentId) ?? { rows: [], results: {}, text: "" };
   loops.set(agentId, loop);

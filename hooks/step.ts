@@ -2,7 +2,7 @@
 import type { EngineInterface, On, StreamNext, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { exchange, messageOf, notify } from "./bridge.ts";
 import { intercept } from "./intercept.ts";
-import { forget, type Loop, loopOf, reports, workingKey } from "./loops.ts";
+import { forget, type Loop, loopOf, repliesForLead, reports, workingKey } from "./loops.ts";
 import { rememberInput } from "./tools.ts";
 import type { Opening } from "./wire.ts";
 
@@ -39,7 +39,9 @@ async function* sayFailed(e: TurnStepInput, text: string, index: number): Stream
 
 async function* markFailed(e: TurnStepInput, next: StreamNext<"turn.step">, report: string, index: number): Stream {
   if (e.agentId === undefined || next.signal.aborted) return yield* sayFailed(e, report, index);
-  const marked = await intercept((model) => next({ ...e, model }), report).catch(() => undefined);
+  // A workflow gets the error alone; any other parent gets the report beside it.
+  const error = loopOf(e.agentId).spawn?.workflow ? report : (report.split("\n")[0] ?? report);
+  const marked = await intercept((model) => next({ ...e, model }), error).catch(() => undefined);
   if (marked === undefined) return yield* sayFailed(e, report, index);
   reports.set(e.agentId, { ...reports.get(e.agentId), text: report });
   yield* marked.chunks;
@@ -61,6 +63,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
   try {
     for await (const out of exchange($, { kind: "step", key, turn: e.turnId, opening, rows, results }, capture)) {
       if (out.kind === "failed") failure = out.report;
+      if (out.kind === "forLead") repliesForLead.push(out);
       if (out.kind === "unreported") reports.set(key, { consumed: "pi-bridge has taken the report" });
       if (out.kind !== "chunk") continue;
       const { chunk } = out;

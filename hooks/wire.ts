@@ -18,7 +18,7 @@ export type Opening = { text: string, model: string, seat: Seat, agentType?: str
  */
 label?: string, effort?: string, permissionMode?: string, transcript: string, };
 
-export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: string, } | { "kind": "unreported" } | { "kind": "reply", value: JsonValue, } | { "kind": "error", message: string, };
+export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "reply", value: JsonValue, } | { "kind": "error", message: string, };
 
 export type Receipt = { "kind": "taken" } | { "kind": "passed" } | { "kind": "refused", reason: string, };
 

@@ -2,8 +2,8 @@
 
 use super::calls::{Awaiting, Call, Calls};
 use super::host::Host;
-use super::messages::defused;
-use super::protocol::{Action, Out, Row, Seat, StopReason};
+use super::messages::{LEAD, defused};
+use super::protocol::{Action, Opening, Out, Row, Seat, StopReason};
 use super::response::Response;
 use super::tools::message_input;
 use crate::runner::Finished;
@@ -20,7 +20,6 @@ pub fn is_demanded(rows: &[Row]) -> bool {
 pub struct Handback {
     report: String,
     has_failed: bool,
-    seat: Seat,
     /// Teammates who have not been sent the report yet.
     unsent: Vec<String>,
     sending: Vec<(String, Awaiting)>,
@@ -30,22 +29,17 @@ pub struct Handback {
 }
 
 impl Handback {
-    pub fn new(finished: &Finished, seat: Seat, teammates: Vec<String>) -> Self {
+    pub fn new(finished: &Finished, teammates: Vec<String>) -> Self {
         let report = if teammates.is_empty() { finished.report() } else { defused(&finished.report()) };
-        Self {
-            has_failed: finished.outcome.cause().is_some(),
-            unsent: teammates,
-            ..Self::remark(&report, seat)
-        }
+        Self { has_failed: finished.outcome.cause().is_some(), unsent: teammates, ..Self::remark(&report) }
     }
 
     /// For a turn in which pi had nothing to do.
-    pub fn remark(text: &str, seat: Seat) -> Self {
+    pub fn remark(text: &str) -> Self {
         let (unsent, sending, reached) = (vec![], vec![], vec![]);
         Self {
             report: text.into(),
             has_failed: false,
-            seat,
             unsent,
             sending,
             reached,
@@ -57,16 +51,17 @@ impl Handback {
     /// Takes the next step of the way. `None` when the step has ended without a stop chunk.
     pub async fn advance(
         &mut self,
+        opening: &Opening,
         needs_tool: bool,
         calls: &mut Calls,
         response: &mut Response<'_>,
         host: &Host,
     ) -> Option<StopReason> {
-        if self.has_failed && matches!(self.seat, Seat::Subagent | Seat::Workflow) {
+        if self.has_failed && matches!(opening.seat, Seat::Subagent | Seat::Workflow) {
             host.send(Out::Failed { report: self.report.clone() }).await;
             return None;
         }
-        if needs_tool && self.seat == Seat::Subagent && !std::mem::replace(&mut self.has_used_tool, true) {
+        if needs_tool && opening.seat == Seat::Subagent && !std::mem::replace(&mut self.has_used_tool, true) {
             calls.add(Call::new(HANDBACK, json!({ "message": self.report }), "").0);
             return Some(StopReason::ToolUse);
         }
@@ -79,9 +74,17 @@ impl Handback {
         }
         for teammate in std::mem::take(&mut self.unsent) {
             // A pane's SendMessage call is refused in auto mode; in the lead's process, a hook's send is credited to the lead.
-            if self.seat == Seat::Main {
+            if opening.seat == Seat::Main {
                 let sent = host.act(Action::Send { to: teammate.clone(), text: self.report.clone() }).await;
                 self.account(teammate, sent.is_ok());
+            } else if teammate == LEAD && !host.allows("SendMessage", message_input(LEAD, "reply")).await {
+                // Auto mode would ask the user about every reply. The idle notice needs no call.
+                host.send(Out::ForLead {
+                    from: opening.label.clone().unwrap_or_default(),
+                    report: self.report.clone(),
+                })
+                .await;
+                self.account(teammate, true);
             } else {
                 let (call, sent) = Call::new("SendMessage", message_input(&teammate, &self.report), "");
                 calls.add(call);

@@ -71,6 +71,12 @@ impl Host {
         result
     }
 
+    /// Whether such a call would run with nobody asked.
+    pub async fn allows(&self, tool: &str, input: Value) -> bool {
+        let verdicts = self.act(Action::Check { tool: tool.into(), inputs: vec![input] }).await;
+        verdicts.is_ok_and(|verdicts| verdicts[0]["decision"] == "allow")
+    }
+
     /// Those of `paths` that a deny or ask rule keeps from being read unasked.
     pub async fn unreadable(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
         if paths.is_empty() {

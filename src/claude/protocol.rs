@@ -135,6 +135,11 @@ pub enum Out {
     Failed {
         report: String,
     },
+    /// A teammate's reply, to stand in for the idle notice that would carry only its start.
+    ForLead {
+        from: String,
+        report: String,
+    },
     /// The turn's report is of no use to the agent's parent.
     Unreported,
     Reply {
@@ -199,7 +204,7 @@ pub enum Action {
         to: String,
         request_id: String,
     },
-    /// Ends a command that Claude Code moved to the background.
+    /// Ends a background command or a teammate.
     StopTask {
         id: String,
     },

@@ -104,7 +104,7 @@ impl Turn {
             Stage::Running(_) => self.update_run(rows).await,
             Stage::New if self.backlog.is_empty() => {
                 host.send(Out::Unreported).await;
-                self.stage = Stage::HandingBack(Handback::remark("[nothing new for pi]", seat));
+                self.stage = Stage::HandingBack(Handback::remark("[nothing new for pi]"));
             }
             _ if self.backlog.is_empty() => {}
             _ => match self.start(stored, rows, host).await {
@@ -119,14 +119,26 @@ impl Turn {
         self.side.remote().into_iter().for_each(|remote| remote.cancel("the team shut the agent down."));
         self.drain(host).await;
         self.backlog.clear();
-        self.stage = Stage::HandingBack(Handback::remark("[shutting down]", self.opening.seat));
-        if self.opening.seat == Seat::Main {
-            let _ = host.act(Action::ApproveShutdown { to, request_id }).await;
-            return false;
-        }
+        self.stage = Stage::HandingBack(Handback::remark("[shutting down]"));
         let message = json!({ "type": "shutdown_response", "request_id": request_id, "approve": true });
-        self.calls.add(Call::new("SendMessage", json!({ "to": to, "message": message }), "").0);
-        true
+        let approval = json!({ "to": to, "message": message });
+        let action = match self.opening.seat {
+            Seat::Main => Action::ApproveShutdown { to, request_id },
+            _ if host.allows("SendMessage", approval.clone()).await => {
+                self.calls.add(Call::new("SendMessage", approval, "").0);
+                return true;
+            }
+            // Auto mode would ask the user about the approval. Ending the agent needs none.
+            _ => {
+                let name = self.opening.label.as_deref().unwrap_or(&self.key);
+                let _ = host
+                    .act(Action::Tell { text: format!("Teammate {name} has shut down, as asked.") })
+                    .await;
+                Action::StopTask { id: self.key.clone() }
+            }
+        };
+        let _ = host.act(action).await;
+        false
     }
 
     async fn update_run(&mut self, rows: &[Row]) {
@@ -213,7 +225,7 @@ impl Turn {
             return Some(stop);
         }
         let Stage::HandingBack(handback) = &mut self.stage else { return None };
-        handback.advance(self.needs_handback_tool, &mut self.calls, response, host).await
+        handback.advance(&self.opening, self.needs_handback_tool, &mut self.calls, response, host).await
     }
 
     /// Passes the run on to the host until it needs tool calls, or, with `None`, until it has finished.
@@ -302,7 +314,7 @@ impl Turn {
             let _ = command.send(finished.clone());
         }
         let askers = std::mem::take(&mut *self.side.askers.lock());
-        self.stage = Stage::HandingBack(Handback::new(finished, self.opening.seat, askers));
+        self.stage = Stage::HandingBack(Handback::new(finished, askers));
     }
 
     /// Waits for a run that has been told to stop.

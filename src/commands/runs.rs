@@ -150,7 +150,8 @@ fn listing(runs: &[(RunDir, Record)]) -> String {
             one_line(cause.unwrap_or(&record.activity), 40),
         ]
     });
-    table(["ID", "STATE", "MODEL", "TIME", "TOKENS", "COST", "TASK", "ACTIVITY"], rows)
+    let table = table(["ID", "STATE", "MODEL", "TIME", "TOKENS", "COST", "TASK", "ACTIVITY"], rows);
+    format!("{} running\n{table}", runs.iter().filter(|(_, record)| record.is_running()).count())
 }
 
 impl One {

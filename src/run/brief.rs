@@ -79,22 +79,37 @@ impl Brief {
         Ok(())
     }
 
-    /// pi's own context files, less those that the host's instructions already cover.
+    /// pi's own context files and the host's, each once.
     pub fn instructions(&self, mut files: Vec<ContextFile>, agent_dir: &Path) -> Instructions {
-        let from_host = self.sections.get(Self::INSTRUCTIONS).map_or("", String::as_str);
+        let mut sections = self.sections.clone();
+        let mut quoted = sections.get(Self::INSTRUCTIONS).map(|text| quoted_files(text)).unwrap_or_default();
         files.retain(|file| {
-            let is_claudes = file.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("CLAUDE.md"));
-            let is_hosts_to_give = self.host_instructs && is_claudes && !file.path.starts_with(agent_dir);
-            let is_imported = from_host.contains(&format!("Contents of {} ", file.path.display()));
-            !(is_hosts_to_give || is_imported || from_host.contains(file.content.trim()))
+            if quoted.iter().any(|quote| quote.content.trim() == file.content.trim()) {
+                return false;
+            }
+            let heading = format!("Contents of {} (", file.path.display());
+            let Some(stale) = quoted.extract_if(.., |quote| quote.heading.starts_with(&heading)).next()
+            else {
+                let is_claudes =
+                    file.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("CLAUDE.md"));
+                return !(self.host_instructs && is_claudes) || file.path.starts_with(agent_dir);
+            };
+            // The host read the file when its session began; pi has read it since.
+            let stale = stale.heading + &stale.content;
+            sections.entry(Self::INSTRUCTIONS.into()).and_modify(|text| *text = text.replace(&stale, ""));
+            true
         });
-        let quoted = from_host.split("\n\nContents of /").skip(1).filter_map(|file| {
-            let (heading, content) = file.split_once(":\n\n")?;
-            Some(QuotedFile {
-                heading: format!("Contents of /{heading}:\n\n"),
-                content: content.trim_end().into(),
-            })
-        });
-        Instructions { files, sections: self.sections.clone(), quoted: quoted.collect() }
+        Instructions { files, sections, quoted }
     }
+}
+
+fn quoted_files(instructions: &str) -> Vec<QuotedFile> {
+    let quoted = instructions.split("\n\nContents of /").skip(1).filter_map(|file| {
+        let (heading, content) = file.split_once(":\n\n")?;
+        Some(QuotedFile {
+            heading: format!("Contents of /{heading}:\n\n"),
+            content: content.trim_end().into(),
+        })
+    });
+    quoted.collect()
 }

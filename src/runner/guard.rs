@@ -37,6 +37,8 @@ pub fn outlive(owner: Identity) -> Result<()> {
     while owner.is_alive() {
         std::thread::sleep(Duration::from_millis(10));
     }
+    // And its last threads can outlast its main one, holding its sockets open.
+    std::thread::sleep(SWEEP_PAUSE);
     let prefix = tag_prefix(owner);
     sweep(&prefix);
     let is_owners = |name: &str| name.starts_with(&prefix);

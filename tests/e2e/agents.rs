@@ -93,10 +93,10 @@ fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_ru
         bed.write("src/deep/lib.rs", "// Needle\n");
         bed.pi([
             call("read", json!({"path": "src/main.rs"})),
-            call("grep", json!({"pattern": "needle", "ignoreCase": true, "glob": "*.rs"})),
+            call("grep", json!({"pattern": "needle", "ignoreCase": true, "glob": "*.{rs,c}"})),
             call("grep", json!({"pattern": "`$(cost)`", "literal": true, "path": "src"})),
-            call("grep", json!({"pattern": "it's = \"a;b\"|^\\s*nothing$", "context": 1})),
-            call("find", json!({"pattern": "**/*.rs"})),
+            call("grep", json!({"pattern": "it's = \"[a-z;]{1,3}\";$", "context": 1})),
+            call("find", json!({"pattern": "**/*.{c,rs}"})),
             call("ls", json!({"path": "src"})),
             say("ok"),
         ]);

@@ -1,6 +1,7 @@
 //! End-to-end scenarios on the real Claude Code, pi, git and tmux. `./test.sh` installs them.
 
 mod agents;
+mod chaos;
 mod conversations;
 mod delegation;
 mod doctor;
@@ -15,6 +16,7 @@ mod review;
 mod teammates;
 mod terminal;
 mod tools;
+mod warm;
 
 fn bed() -> bed::Bed {
     bed::Bed::new(env!("CARGO_BIN_EXE_pi-bridge"))

@@ -2,6 +2,7 @@
 //! allowed the native call that stands for it.
 
 mod bash;
+mod patterns;
 mod read;
 mod search;
 mod spool;

@@ -3,6 +3,7 @@
 
 use super::Toolbox;
 use super::bash::quoted;
+use super::patterns::{alternatives, inert};
 use crate::crew::Context;
 use crate::pi::link::{Ruling, Search};
 use crate::storage::entries;
@@ -52,12 +53,11 @@ impl Toolbox {
             return Ok(Ruling::text(self.call("Grep", input).await?.text));
         }
         let (pattern, around, shown) = (inert(&pattern), around.to_string(), target.to_string_lossy());
-        let include = search
-            .glob
-            .as_deref()
-            .map(|glob| format!("--include={}", glob.rsplit('/').next().unwrap_or(glob)));
+        let globs = search.glob.iter().flat_map(|glob| alternatives(glob));
+        let include: Vec<_> =
+            globs.map(|glob| format!("--include={}", glob.rsplit('/').next().unwrap_or(&glob))).collect();
         let mut words = vec!["grep", "-r", "-n", "-H", "-E", "-C", &around];
-        words.extend(any_case.then_some("-i").into_iter().chain(include.as_deref()));
+        words.extend(any_case.then_some("-i").into_iter().chain(include.iter().map(String::as_str)));
         words.extend(["-e", &pattern, "--", &shown]);
         let output = self.run(&words, context).await?;
         // Unlike Grep, the command knows nothing of the rules for Read.
@@ -85,8 +85,13 @@ impl Toolbox {
             pattern.trim_start_matches("./").replace("**/", "*").replace("**", "*"),
         );
         let (test, glob) = if glob.contains('/') { ("-path", format!("*/{glob}")) } else { ("-name", glob) };
-        let skipped = ["-not", "-path", "*/.git/*", "-not", "-path", "*/node_modules/*"];
-        let output = self.run(&[&["find", &shown, test, &glob][..], &skipped].concat(), context).await?;
+        let (globs, mut words) = (alternatives(&glob), vec!["find", &shown]);
+        for skipped in [".git", "node_modules"] {
+            words.extend(["-name", skipped, "-prune", "-o"]);
+        }
+        words.extend(globs.iter().flat_map(|glob| [test, glob, "-print", "-o"]));
+        words.pop();
+        let output = self.run(&words, context).await?;
         self.names(
             output.lines().map(PathBuf::from).collect(),
             &target,
@@ -132,23 +137,6 @@ fn limit(search: &Search, default: usize) -> usize {
 
 fn relative<'a>(text: &'a str, root: &Path) -> &'a str {
     text.strip_prefix(&*root.to_string_lossy()).and_then(|rest| rest.strip_prefix('/')).unwrap_or(text)
-}
-
-/// The same pattern without the characters that make Claude Code ask about a command, quoted or not.
-fn inert(pattern: &str) -> String {
-    let (mut inert, mut rest) = (String::new(), pattern.chars());
-    while let Some(first) = rest.next() {
-        let is_escaped = first == '\\';
-        match if is_escaped { rest.next().unwrap_or(first) } else { first } {
-            // Before the closing quote it would look like the start of a `$'…'` word.
-            '$' if !is_escaped => inert += if rest.as_str().is_empty() { "($)" } else { "$" },
-            special @ ('$' | '`' | '\'' | '"' | ';' | '\n') => {
-                inert += &format!("\\x{:02x}", u32::from(special))
-            }
-            other => inert.extend(is_escaped.then_some(first).into_iter().chain([other])),
-        }
-    }
-    inert
 }
 
 /// Every file that a line of grep's output could have come from: a name may hold `:1:` itself.
