@@ -8,6 +8,7 @@ pub mod record;
 pub mod recorder;
 pub mod redact;
 pub mod store;
+pub mod summary;
 pub mod watch;
 
 use anyhow::{Context, Result, ensure};
@@ -17,7 +18,7 @@ use std::path::Path;
 pub const FORMAT_VERSION: u32 = 1;
 
 /// `None` when there is no such file.
-fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(stored) = crate::storage::read_json::<serde_json::Value>(path)? else { return Ok(None) };
     let is_known = stored["version"].as_u64().is_some_and(|version| version <= FORMAT_VERSION.into());
     ensure!(is_known, "{} was written by a newer pi-bridge. Update pi-bridge to open it.", path.display());
