@@ -4,6 +4,7 @@ import { hookAgents } from "./agents.ts";
 import { useSettings } from "./bridge.ts";
 import { hookCommands } from "./commands.ts";
 import { hookDisplay } from "./display.ts";
+import { hookGate } from "./gate.ts";
 import { hookInterception } from "./intercept.ts";
 import { hookMessages } from "./messages.ts";
 import { hookSteps } from "./step.ts";
@@ -18,4 +19,5 @@ export function register(on: On, options: PluginOptions): void {
   hookMessages(on);
   hookCommands(on);
   hookDisplay(on);
+  hookGate(on, options);
 }

@@ -6,6 +6,7 @@ pub mod commands;
 pub mod crew;
 pub mod doctor;
 pub mod environment;
+pub mod git;
 pub mod identity;
 pub mod pi;
 pub mod race;

@@ -1,6 +1,7 @@
 //! Commands that a slash command and its terminal twin share: their arguments and their text.
 
 pub mod models;
+pub mod out_file;
 pub mod runs;
 pub mod usage;
 

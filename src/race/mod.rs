@@ -1,18 +1,55 @@
+//! Races and parallel tasks. They know nothing of how a run is hosted.
+
+mod check;
+mod field;
+mod recovery;
+mod report;
+mod worktrees;
+
+pub use field::Field;
+pub use recovery::recover;
+
+use crate::commands::out_file::OutFile;
+use crate::commands::{Format, Output};
+use crate::crew::Crew;
+use crate::run::options::{Options, Task, Thinking};
+use anyhow::Result;
+
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  pi-bridge race --models kimi-k2,glm-5 \"why is the login test flaky?\"\n  pi-bridge race --models kimi-k2,glm-5 --write --check \"cargo test\" \"fix the login test\""
+)]
 pub struct TerminalArgs {
+    /// What each model should do. Anything piped in is added to it
     pub task: Vec<String>,
+    /// The models that race
+    #[arg(long, value_name = "A,B")]
+    models: String,
+    /// Let each model edit files and run commands in its own worktree, with nothing to approve them
+    #[arg(long)]
+    write: bool,
+    /// Run this shell command on each result, and rank by it
+    #[arg(long, value_name = "COMMAND", requires = "write")]
+    check: Option<String>,
+    /// How hard the models think
+    #[arg(long, visible_alias = "thinking", value_name = "LEVEL", ignore_case = true)]
+    effort: Option<Thinking>,
+    #[command(flatten)]
+    out_file: OutFile,
+    #[command(flatten)]
+    format: Format,
 }
 
 impl TerminalArgs {
-    pub async fn run(
-        self,
-        _task: crate::run::options::Task,
-        _crew: &impl crate::crew::Crew,
-    ) -> anyhow::Result<crate::commands::Output> {
-        anyhow::bail!("not built yet")
+    pub async fn run(self, mut task: Task, crew: &impl Crew) -> Result<Output> {
+        task.options.update(Options { model: None, thinking: self.effort, read_only: !self.write });
+        let field = Field::race(&task, &self.models, self.check)?;
+        self.out_file.prepare(crew.context())?;
+        let report = field.run(crew).await?;
+        let mut output = report.output();
+        if self.format.json {
+            output = Output::json(&report)?.exiting(output.exit_code);
+        }
+        self.out_file.deliver(output, &report.brief(), crew.context()).await
     }
-}
-
-pub fn recover() -> anyhow::Result<()> {
-    Ok(())
 }

@@ -1,8 +1,19 @@
-#[derive(clap::Args)]
-pub struct TerminalArgs {}
+//! Reviews of a diff, by one model or a panel. They know nothing of how a run is hosted.
 
-impl TerminalArgs {
-    pub async fn run(self, _crew: &impl crate::crew::Crew) -> anyhow::Result<crate::commands::Output> {
-        anyhow::bail!("not built yet")
-    }
-}
+mod answer;
+mod args;
+mod diff;
+pub mod gate;
+mod location;
+mod marker;
+mod merge;
+mod panel;
+mod prompt;
+mod report;
+mod sarif;
+mod shards;
+mod target;
+
+pub use args::{Args, TerminalArgs};
+pub use prompt::Stance;
+pub use target::{Target, prepare};

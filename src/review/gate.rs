@@ -1,0 +1,105 @@
+//! The review gate: a review of a turn's changes before Claude stops.
+
+use super::panel::Review;
+use super::prompt::Stance;
+use super::report::{Report, Verdict};
+use super::target::Target;
+use crate::crew::{Context, Crew};
+use crate::git::Git;
+use crate::run::outcome::FAILURE_PREFIX;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+/// How often one turn is sent back to Claude.
+const MOST_BLOCKS: u32 = 2;
+
+/// What the gate knows of the turn. The hook keeps it and hands it back.
+#[derive(Serialize, Deserialize)]
+pub struct Watch {
+    /// The files at the turn's start.
+    start: String,
+    /// The files as the last review saw them.
+    reviewed: String,
+    blocks: u32,
+}
+
+#[derive(Default, Serialize)]
+pub struct Ruling {
+    /// Absent once the gate is done with the turn.
+    watch: Option<Watch>,
+    /// For Claude, who then goes on.
+    block: Option<String>,
+    /// For the user.
+    notice: Option<String>,
+}
+
+async fn snapshot(context: &Context) -> Result<String> {
+    Git::open(&context.cwd, &context.environment).await?.snapshot().await
+}
+
+pub async fn begin_turn(context: &Context) -> Ruling {
+    match snapshot(context).await {
+        Ok(start) => {
+            Ruling { watch: Some(Watch { reviewed: start.clone(), start, blocks: 0 }), ..Ruling::default() }
+        }
+        Err(error) => Ruling::notice(format!("The review gate cannot watch this turn: {error:#}")),
+    }
+}
+
+pub async fn end_turn(watch: Watch, crew: &impl Crew) -> Ruling {
+    judge(watch, crew)
+        .await
+        .unwrap_or_else(|error| Ruling::unreviewed(&format!("{FAILURE_PREFIX} {error:#}")))
+}
+
+async fn judge(Watch { start, reviewed, blocks }: Watch, crew: &impl Crew) -> Result<Ruling> {
+    let now = snapshot(crew.context()).await?;
+    if now == start {
+        return Ok(Ruling::default());
+    }
+    if now == reviewed {
+        return Ok(Ruling::notice(
+            "Review gate: Claude changed nothing more, so the findings stand. /pi:result shows them.",
+        ));
+    }
+    let target = Target::Turn(start.clone(), now.clone());
+    let review = Review {
+        target,
+        stance: Stance::Plain,
+        focus: String::new(),
+        models: vec![],
+        thinking: None,
+        shards: 1,
+    };
+    let mut report = review.run(crew).await?;
+    report.keep(crew.context()).await;
+    Ok(Ruling::on(&report, Watch { start, reviewed: now, blocks: blocks + 1 }))
+}
+
+impl Ruling {
+    fn on(report: &Report, watch: Watch) -> Self {
+        match report.verdict {
+            Verdict::Failed | Verdict::Incomplete => Self::unreviewed(&report.text()),
+            Verdict::NeedsAttention if watch.blocks <= MOST_BLOCKS => {
+                let ask = "pi reviewed this turn's changes. Fix each finding that is right, and tell the user why any other is not.";
+                Self { watch: Some(watch), block: Some(format!("{ask}\n\n{}", report.text())), notice: None }
+            }
+            Verdict::NeedsAttention => Self::notice(format!(
+                "Review gate: findings remain after {MOST_BLOCKS} rounds of fixes. /pi:result shows them."
+            )),
+            Verdict::Approve | Verdict::NothingToReview => {
+                Self::notice(format!("Review gate: {}", report.brief()))
+            }
+        }
+    }
+
+    fn notice(text: impl Into<String>) -> Self {
+        Self { notice: Some(text.into()), ..Self::default() }
+    }
+
+    /// Through Claude, so that a headless session's answer says it too.
+    fn unreviewed(failure: &str) -> Self {
+        let ask = "The review gate could not review this turn's changes. Tell the user so, with the cause, and stop.";
+        Self { block: Some(format!("{ask}\n\n{failure}")), ..Self::default() }
+    }
+}

@@ -1,0 +1,187 @@
+//! A review's result, and its text.
+
+use super::answer::{Finding, Severity};
+use super::merge::Merged;
+use super::prompt::Stance;
+use crate::commands::usage::UsageJson;
+use crate::records::summary::Summary;
+use crate::run::outcome::FAILURE_PREFIX;
+use crate::run::usage::Usage;
+use crate::text::{counted, one_line};
+use serde::{Serialize, Serializer};
+use std::collections::BTreeSet;
+
+const FINDINGS_IN_BRIEF: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Approve,
+    NeedsAttention,
+    NothingToReview,
+    /// No model reviewed one of the shards.
+    Incomplete,
+    Failed,
+}
+
+/// One model's run on one shard.
+#[derive(Serialize)]
+pub struct Member {
+    pub model: String,
+    pub shard: Option<usize>,
+    pub run: Option<String>,
+    pub seconds: f64,
+    #[serde(serialize_with = "usage_json")]
+    pub usage: Usage,
+    pub approves: bool,
+    pub summary: Option<String>,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    pub error: Option<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    kind: &'static str,
+    subject: String,
+    pub verdict: Verdict,
+    summary: String,
+    pub findings: Vec<Merged>,
+    members: Vec<Member>,
+    /// Files that a permission rule kept out of the diff.
+    withheld: Vec<String>,
+    notes: Vec<String>,
+}
+
+fn usage_json<S: Serializer>(usage: &Usage, serializer: S) -> Result<S::Ok, S::Error> {
+    UsageJson::from(*usage).serialize(serializer)
+}
+
+impl Verdict {
+    pub fn of(members: &[Member]) -> Self {
+        let answered: Vec<_> = members.iter().filter(|member| member.error.is_none()).collect();
+        let is_covered = |member: &Member| answered.iter().any(|other| other.shard == member.shard);
+        match () {
+            () if members.is_empty() => Self::NothingToReview,
+            () if answered.is_empty() => Self::Failed,
+            () if !members.iter().all(is_covered) => Self::Incomplete,
+            () if answered.iter().all(|member| member.approves) => Self::Approve,
+            () => Self::NeedsAttention,
+        }
+    }
+}
+
+impl Member {
+    fn name(&self) -> String {
+        self.shard.map_or_else(|| self.model.clone(), |shard| format!("{}, shard {shard}", self.model))
+    }
+}
+
+impl Report {
+    pub fn new(
+        stance: Stance,
+        subject: String,
+        verdict: Verdict,
+        findings: Vec<Merged>,
+        members: Vec<Member>,
+        withheld: Vec<String>,
+        notes: Vec<String>,
+    ) -> Self {
+        let signed = |member: &Member| Some(format!("- {}: {}", member.name(), member.summary.as_ref()?));
+        let summary = match &members[..] {
+            [only] => only.summary.clone().unwrap_or_default(),
+            several => several.iter().filter_map(signed).collect::<Vec<_>>().join("\n"),
+        };
+        Self { kind: stance.name(), subject, verdict, summary, findings, members, withheld, notes }
+    }
+
+    /// Why there is no verdict on the whole.
+    pub fn failure(&self) -> Option<String> {
+        match self.verdict {
+            Verdict::Failed => Some(format!("no model finished the {} of {}.", self.kind, self.subject)),
+            Verdict::Incomplete => Some(format!("the {} of {} is incomplete.", self.kind, self.subject)),
+            _ => None,
+        }
+    }
+
+    pub fn has_finding_as_grave_as(&self, severity: Severity) -> bool {
+        self.findings.iter().any(|merged| merged.finding.severity <= severity)
+    }
+
+    fn headline(&self) -> String {
+        let (kind, subject, findings) = (self.kind, &self.subject, counted(self.findings.len(), "finding"));
+        match (self.failure(), self.verdict) {
+            (Some(cause), _) => format!("{FAILURE_PREFIX} {cause}"),
+            (_, Verdict::Approve) => format!("Verdict: approve. {findings} in the {kind} of {subject}."),
+            (_, Verdict::NeedsAttention) => {
+                format!("Verdict: needs attention. {findings} in the {kind} of {subject}.")
+            }
+            _ => format!("Nothing to review in {subject}."),
+        }
+    }
+
+    /// What the reader must know about what was not reviewed, or not as asked.
+    pub fn caveats(&self) -> Vec<String> {
+        let mut lines = self.notes.clone();
+        if !self.withheld.is_empty() {
+            lines.push(format!("Left out under a Read permission rule: {}", self.withheld.join(", ")));
+        }
+        for member in &self.members {
+            lines.extend(member.error.iter().map(|cause| format!("{} failed: {cause}", member.name())));
+            lines.extend(member.notes.iter().map(|note| format!("{}: {note}", member.name())));
+        }
+        lines
+    }
+
+    fn entry(&self, number: usize, Merged { finding, found_by, also_reported_as }: &Merged) -> String {
+        let problem =
+            finding.location_problem.iter().map(|problem| format!(" (unverified location: {problem})"));
+        let (place, percent) = (finding.place(), finding.confidence * 100.0);
+        let mut lines = vec![format!("{place}{}, confidence {percent:.0}%", problem.collect::<String>())];
+        if self.members.iter().any(|member| member.model != self.members[0].model) {
+            lines.push(format!("found by: {}", Vec::from_iter(found_by.clone()).join(", ")));
+        }
+        lines.extend(Some(finding.body.clone()).filter(|body| !body.is_empty()));
+        lines.push(format!("Recommendation: {}", finding.recommendation));
+        let others = also_reported_as.iter().filter(|other| other.title != finding.title);
+        lines.extend(others.map(|other| format!("Also reported as: {} ({})", other.title, other.place())));
+        let heading = format!("{number}. [{}] {}", finding.severity.name(), one_line(&finding.title, 200));
+        format!("{heading}\n{}", lines.join("\n")).replace('\n', "\n   ")
+    }
+
+    fn footer(&self) -> String {
+        let usage = Usage::total(self.members.iter().map(|member| &member.usage));
+        let answered = self.members.iter().filter(|member| member.error.is_none());
+        let models = Vec::from_iter(answered.map(|member| member.model.as_str()).collect::<BTreeSet<_>>());
+        let signature = (self.failure().is_none() && !models.is_empty())
+            .then(|| format!("— answered by pi, {}", models.join(", ")));
+        Vec::from_iter((usage.tokens() > 0).then(|| usage.line()).into_iter().chain(signature)).join("\n")
+    }
+
+    pub fn text(&self) -> String {
+        let mut parts = vec![self.headline(), self.summary.clone()];
+        parts.extend(self.findings.iter().zip(1..).map(|(merged, number)| self.entry(number, merged)));
+        parts.extend([self.caveats().join("\n"), self.footer()]);
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n\n")
+    }
+
+    /// A few lines, for a reader who has the rest in a file.
+    pub fn brief(&self) -> String {
+        let first = self.findings.iter().take(FINDINGS_IN_BRIEF).map(|Merged { finding, .. }| {
+            format!("- [{}] {} ({})", finding.severity.name(), one_line(&finding.title, 80), finding.place())
+        });
+        let caveats = self.caveats().into_iter().map(|caveat| format!("- {}", one_line(&caveat, 200)));
+        Vec::from_iter([self.headline()].into_iter().chain(first).chain(caveats)).join("\n")
+    }
+
+    /// Stores the text for `result`.
+    pub async fn keep(&mut self, context: &crate::crew::Context) {
+        if !self.members.is_empty() {
+            let title = format!("Report: {} of {}", self.kind, self.subject);
+            let kept = Summary { title, report: self.text(), failure: self.failure() }.keep(context).await;
+            self.notes.extend(kept.err().map(|error| format!("This report was not recorded: {error:#}")));
+        }
+    }
+}
