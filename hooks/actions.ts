@@ -1,5 +1,6 @@
 // What pi-bridge asks a hook to do. None of it runs a tool call of pi's.
 import type { EngineInterface } from "claude-code";
+import { show } from "./display.ts";
 import type { Action } from "./wire.ts";
 
 export async function act($: EngineInterface, action: Action): Promise<unknown> {
@@ -29,9 +30,8 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       return agentId;
     }
     case "tell": {
-      const content = [{ type: "text", text: action.text }];
-      await $.session.append({ message: { type: "system", content } });
-      return $.session.append({ message: { type: "user", content } });
+      show($, action.text);
+      return $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } });
     }
     case "settings":
       return $.settings.read();

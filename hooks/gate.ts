@@ -1,6 +1,7 @@
 // The review gate. pi-bridge rules at a turn's start and end; the hook keeps its note in between.
 import type { EngineInterface, On, PluginOptions } from "claude-code";
 import { runCommand } from "./commands.ts";
+import { show } from "./display.ts";
 
 type Ruling = { watch?: object | null; block?: string | null; notice?: string | null };
 
@@ -10,7 +11,7 @@ async function consult($: EngineInterface, name: string): Promise<string | undef
   const { text, exitCode } = await runCommand($, name, JSON.stringify(watch ?? null));
   const ruling: Ruling = exitCode === 0 ? (JSON.parse(text) as Ruling) : { notice: `The review gate did not run. ${text}` };
   watch = ruling.watch;
-  if (ruling.notice) $.ui.log(ruling.notice);
+  if (ruling.notice) show($, ruling.notice);
   return ruling.block ?? undefined;
 }
 
