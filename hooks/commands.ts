@@ -3,6 +3,8 @@ import type { EngineInterface, On } from "claude-code";
 import { exchange, messageOf } from "./bridge.ts";
 import type { CommandOutput } from "./wire.ts";
 
+const INTERRUPTED: CommandOutput = { text: "Interrupted. /pi:result shows what was kept.", exitCode: 130 };
+
 function failure(cause: string): CommandOutput {
   return { text: `pi failed: ${cause}`, exitCode: 1 };
 }
@@ -21,7 +23,8 @@ export function runCommand($: EngineInterface, name: string, args: string): Prom
 }
 
 export function hookCommands(on: On): void {
-  on("command.run", { command: /^pi:/ }, ($, e) => runCommand($, e.command.slice("pi:".length), e.args)).catch(
-    ($, e, next) => failure(next.error.message ?? next.error.kind),
-  );
+  on("command.run", { command: /^pi:/ }, async ($, e, next) => {
+    const output = await runCommand($, e.command.slice("pi:".length), e.args);
+    return next.signal.aborted ? INTERRUPTED : output;
+  }).catch(($, e, next) => failure(next.error.message ?? next.error.kind));
 }
