@@ -1,0 +1,132 @@
+//! `/pi:rescue` and `/pi:parallel-rescue`.
+
+use super::*;
+
+#[test]
+fn a_rescue_goes_straight_to_pi_under_the_users_rules_and_can_be_resumed() {
+    let bed = busy_project();
+    bed.allow(&["Write"]);
+    bed.deny(&["Edit(./locked.txt)"]);
+    bed.pi([writes("locked.txt", "no"), writes("app.txt", "fixed\n"), say("Fixed."), say("Tested.\nIn detail.")]);
+    let task = "it's \"broken\" with --force;\nfix `it`";
+
+    let report = bed.slash(&format!("/pi:rescue --model glm-5 --effort high {task}")).success();
+    let summary = bed.slash("/pi:rescue --resume now test it --out-file out.md").success();
+
+    assert_has(&report, "Fixed.\n\npi usage");
+    assert_eq!((bed.read("app.txt").as_str(), bed.path("locked.txt").exists()), ("fixed\n", false));
+    let request = bed.last_pi_request();
+    assert_eq!(request.user_messages(), [task, "now test it"]);
+    assert_eq!((request.model(), &request.body["reasoning_effort"]), ("glm-5", &json!("high")));
+    assert_lacks(&summary, "In detail.");
+    assert_signed(bed.read("out.md").trim_end(), "Tested.\nIn detail.", "other/glm-5");
+    assert_eq!(bed.requests(|request| !request.is_pis()).len(), 0);
+}
+
+#[test]
+fn a_headless_session_waits_for_a_background_rescue() {
+    let bed = crate::bed();
+    bed.pi([say("Later.")]);
+
+    assert_has(&bed.slash("/pi:rescue --background look").success(), "working in the background");
+
+    assert_has(&bed.slash("/pi:result").success(), "Later.");
+}
+
+#[test]
+fn a_wrong_line_is_refused_with_its_cause() {
+    let bed = crate::bed();
+    for (line, cause) in [
+        ("/pi:rescue", "there is no task"),
+        ("/pi:rescue --modle x go", "--model"),
+        ("/pi:rescue --resume go", "no pi task to resume"),
+        ("/pi:rescue --race a,b --model c go", "cannot be used with"),
+        ("/pi:parallel-rescue one two", "put each task in quotes"),
+    ] {
+        let refusal = bed.slash(line);
+        assert_has(&refusal.stdout, cause);
+        assert_ne!(refusal.code, Some(0), "{line}");
+    }
+}
+
+#[test]
+fn racers_edit_their_worktrees_with_no_extra_prompt() {
+    for mode in ["acceptEdits", "auto"] {
+        let bed = busy_project();
+        let before = state(&bed);
+        bed.pi_on("kimi-k2", [writes("app.txt", "wrong\n"), say("Done.")]);
+        bed.pi_on("glm-5", [writes("app.txt", "right\n"), say("Done.")]);
+        let tui = bed.tui(&["--permission-mode", mode]);
+
+        tui.enter("/pi:rescue --race kimi-k2,glm-5 --check \"grep -q right app.txt\" fix it");
+
+        let screen = tui.wait_for("best first");
+        assert_eq!(state(&bed), before);
+        apply(&bed, &patches(&screen)[0]);
+        assert_eq!(bed.read("app.txt"), "right\n");
+        assert_eq!(bed.requests(|request| !request.is_pis()).len(), 0, "{mode}");
+    }
+}
+
+#[test]
+fn a_file_under_a_read_rule_has_no_copy_in_a_worktree() {
+    let bed = busy_project();
+    bed.write("secrets/key", "SECRET key\n");
+    bed.write("secrets/old", "SECRET that moves\n");
+    bed.commit_all();
+    bed.git(&["mv", "secrets/old", "moved"]);
+    bed.write(".env", "SECRET=1\n");
+    bed.allow(&["Bash", "Write"]);
+    bed.deny(&["Read(./.env)", "Read(./secrets/**)"]);
+    bed.pi_on("kimi-k2", [call("bash", json!({ "command": "grep -r '' .; git log -p" })), say("Done.")]);
+    bed.pi_on("glm-5", [writes("app.txt", "fixed\n"), say("Done.")]);
+
+    let report = bed.slash("/pi:rescue --race kimi-k2,glm-5 fix it").success();
+
+    let heard: String = bed.pi_requests().iter().map(Request::heard).collect();
+    assert_has(&heard, "untracked.txt:untracked");
+    assert_lacks(&heard, "SECRET");
+    assert_has(&report, "under a Read permission rule: .env, secrets/key, moved");
+    apply(&bed, &patches(&report)[0]);
+    assert_eq!(bed.read("secrets/key"), "SECRET key\n");
+}
+
+#[test]
+fn parallel_tasks_run_at_once_each_in_its_own_worktree() {
+    let (bed, both_began) = (busy_project(), Gate::default());
+    let before = state(&bed);
+    bed.allow(&["Write"]);
+    bed.pi_for("it's a", [writes("a.txt", "a\n").behind(&both_began), say("Wrote a.")]);
+    bed.pi_for("say \"b\"", [writes("b.txt", "b\n").open(&both_began), say("Wrote b.")]);
+
+    let report = bed.slash(r#"/pi:parallel-rescue "it's a" "say \"b\"""#).success();
+
+    assert_eq!(state(&bed), before);
+    assert_eq!(report.matches("1 file +1 -0").count(), 2, "{report}");
+    assert_has(&report, "## #1 it's a\n\nWrote a.");
+    patches(&report).iter().for_each(|patch| apply(&bed, patch));
+    assert_eq!(bed.read("a.txt") + &bed.read("b.txt"), "a\nb\n");
+}
+
+#[test]
+fn escape_and_the_death_of_claude_code_save_the_patches_and_remove_the_worktrees() {
+    for is_killed in [true, false] {
+        let bed = busy_project();
+        bed.allow(&["Write"]);
+        let (before, await_writes) = (state(&bed), start_and_stall(&bed));
+        let line = "/pi:rescue --race kimi-k2,glm-5 fix it";
+
+        if is_killed {
+            let session = bed.start_headless(line, &[]);
+            await_writes();
+            session.kill();
+        } else {
+            let tui = bed.tui(&[]);
+            tui.enter(line);
+            await_writes();
+            tui.press("Escape");
+        }
+
+        assert_salvaged(&bed, &before);
+    }
+}

@@ -1,0 +1,69 @@
+//! The review gate.
+
+use super::*;
+
+fn gated_project() -> Bed {
+    let bed = changed_project();
+    bed.plugin_settings(json!({ "review_gate": true }));
+    bed.allow(&["Write"]);
+    bed
+}
+
+fn writes(bed: &Bed, name: &str) -> Reply {
+    call("Write", json!({ "file_path": bed.path(name), "content": format!("content of {name}\n") }))
+}
+
+#[test]
+fn findings_in_a_turns_changes_send_claude_back_until_pi_approves() {
+    let bed = gated_project();
+    bed.claude([writes(&bed, "first"), say("Done."), writes(&bed, "fix"), say("Fixed.")]);
+    bed.pi([objects_to("Wrong word"), approves()]);
+
+    bed.headless("go", &[]).success();
+
+    assert_has(&bed.told_claude(), "Wrong word");
+    assert_eq!(bed.pi_requests().len(), 2);
+    ["content of first", "content of fix"].iter().for_each(|part| assert_has(&last_prompt(&bed), part));
+    assert_lacks(&last_prompt(&bed), "CHANGED");
+    assert_eq!(bed.requests(Request::is_main_loops).len(), 4);
+}
+
+#[test]
+fn nothing_is_reviewed_when_the_turn_changed_nothing_or_the_gate_is_off() {
+    let bed = gated_project();
+    bed.claude([say("Just talking.")]);
+    bed.headless("hello", &[]).success();
+
+    bed.plugin_settings(json!({ "review_gate": false }));
+    bed.claude([writes(&bed, "first"), say("Done.")]);
+    bed.headless("go", &[]).success();
+
+    assert_eq!((bed.pi_requests().len(), bed.requests(Request::is_main_loops).len()), (0, 3));
+}
+
+#[test]
+fn a_reviewer_that_is_never_content_cannot_hold_claude_for_ever() {
+    let bed = gated_project();
+    bed.rule(|request| request.is_pis().then(|| objects_to("Still wrong")));
+    bed.claude(["a", "b", "c", "d"].into_iter().flat_map(|name| [writes(&bed, name), say("Done.")]));
+    let tui = bed.tui(&[]);
+
+    tui.enter("go");
+
+    tui.wait_for("findings remain after 2 rounds");
+    assert_eq!(bed.pi_requests().len(), 3);
+    assert!(!bed.path("d").exists());
+}
+
+#[test]
+fn a_failure_of_pi_is_told_once() {
+    let bed = gated_project();
+    bed.claude([writes(&bed, "first"), say("Done."), say("The gate failed.")]);
+    bed.pi([error(401, "bad key")]);
+
+    bed.headless("go", &[]).success();
+
+    assert_has(&bed.told_claude(), "The review gate could not review");
+    assert_has(&bed.told_claude(), "bad key");
+    assert_eq!((bed.pi_requests().len(), bed.requests(Request::is_main_loops).len()), (1, 3));
+}

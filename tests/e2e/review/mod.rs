@@ -1,0 +1,45 @@
+//! Reviews: what they cover, what they report, panels, slash commands and the gate.
+
+mod gate;
+mod panel;
+mod report;
+mod slash;
+mod targets;
+
+use ::bed::*;
+
+/// A committed `app.py` whose third line has since changed.
+fn changed_project() -> Bed {
+    let bed = crate::bed();
+    bed.write("app.py", "one\ntwo\nthree\nfour\n");
+    bed.commit_all();
+    bed.write("app.py", "one\ntwo\nCHANGED\nfour\n");
+    bed
+}
+
+fn finding(severity: &str, title: &str, file: &str, line: u32) -> Value {
+    json!({
+        "severity": severity, "title": title, "body": "", "file": file, "line_start": line, "line_end": line,
+        "confidence": 0.9, "recommendation": "Mend it.",
+    })
+}
+
+fn objects(findings: &[Value]) -> Reply {
+    say(json!({ "verdict": "needs-attention", "summary": "Not yet.", "findings": findings }).to_string())
+}
+
+fn objects_to(title: &str) -> Reply {
+    objects(&[finding("high", title, "app.py", 3)])
+}
+
+fn approves() -> Reply {
+    say(json!({ "verdict": "approve", "summary": "Looks right.", "findings": [] }).to_string())
+}
+
+fn always_approve(bed: &Bed) {
+    bed.rule(|request| request.is_pis().then(approves));
+}
+
+fn last_prompt(bed: &Bed) -> String {
+    bed.last_pi_request().user_messages().remove(0)
+}
