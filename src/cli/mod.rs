@@ -58,6 +58,8 @@ enum Command {
     #[command(hide = true)]
     Step,
     #[command(hide = true)]
+    Detach { owner: u32 },
+    #[command(hide = true)]
     Supervise { owner: u32 },
     #[command(hide = true)]
     Guard { pid: u32, started: u64 },
@@ -100,6 +102,7 @@ fn execute(command: Command) -> Result<Output> {
         Command::Doctor(args) => with_crew(RunSettings::default(), async |crew| args.run(crew).await),
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Step => silently(supervisor::client::step()),
+        Command::Detach { owner } => silently(supervisor::client::detach(owner)),
         Command::Supervise { owner } => silently(block_on(supervisor::server::supervise(owner))),
         Command::Guard { pid, started } => {
             let cleaned = [

@@ -9,7 +9,7 @@ use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 pub fn step() -> Result<()> {
     let environment = Environment::current();
@@ -37,11 +37,21 @@ fn connect(owner: u32) -> Result<UnixStream> {
         UnixStream::connect(&socket).or_else(|_| {
             let _ = std::fs::remove_file(&socket);
             let listener = OwnedFd::from(listen_privately(&socket)?);
-            let mut command = Command::new(std::env::current_exe()?);
-            command.args(["supervise", &owner.to_string()]).current_dir("/").process_group(0);
-            command.stdin(listener).stdout(Stdio::null()).stderr(Stdio::null());
-            command.spawn().context("cannot start pi-bridge's supervisor")?;
+            launch("detach", owner, listener.into())?.wait()?;
             Ok(UnixStream::connect(&socket)?)
         })
     })
+}
+
+/// Starts the supervisor and exits, so that it is no descendant of a step: Claude Code ends an
+/// aborted step's whole process tree.
+pub fn detach(owner: u32) -> Result<()> {
+    launch("supervise", owner, Stdio::inherit()).map(drop)
+}
+
+fn launch(role: &str, owner: u32, listener: Stdio) -> Result<Child> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args([role, &owner.to_string()]).current_dir("/").process_group(0);
+    command.stdin(listener).stdout(Stdio::null()).stderr(Stdio::null());
+    command.spawn().context("cannot start pi-bridge's supervisor")
 }

@@ -20,7 +20,13 @@ fn busy_project() -> Bed {
 
 /// All that a race must leave as it was.
 fn state(bed: &Bed) -> (Vec<String>, bool) {
-    let views = [&["status", "--porcelain", "--ignored"][..], &["diff"], &["diff", "--cached"], &["worktree", "list"], &["for-each-ref"]];
+    let views = [
+        &["status", "--porcelain", "--ignored"][..],
+        &["diff"],
+        &["diff", "--cached"],
+        &["worktree", "list"],
+        &["for-each-ref"],
+    ];
     (views.map(|args| bed.git(args)).into(), bed.path(".claude/worktrees").exists())
 }
 

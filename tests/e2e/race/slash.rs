@@ -7,7 +7,12 @@ fn a_rescue_goes_straight_to_pi_under_the_users_rules_and_can_be_resumed() {
     let bed = busy_project();
     bed.allow(&["Write"]);
     bed.deny(&["Edit(./locked.txt)"]);
-    bed.pi([writes("locked.txt", "no"), writes("app.txt", "fixed\n"), say("Fixed."), say("Tested.\nIn detail.")]);
+    bed.pi([
+        writes("locked.txt", "no"),
+        writes("app.txt", "fixed\n"),
+        say("Fixed."),
+        say("Tested.\nIn detail."),
+    ]);
     let task = "it's \"broken\" with --force;\nfix `it`";
 
     let report = bed.slash(&format!("/pi:rescue --model glm-5 --effort high {task}")).success();

@@ -12,18 +12,33 @@ fn runs(command: &str) -> Reply {
 fn writers_start_from_the_users_state_and_leave_patches_that_apply() {
     let bed = busy_project();
     let before = state(&bed);
-    let everything = "cat app.txt staged.txt untracked.txt > seen.txt; printf '\\0\\1' > new.bin; rm staged.txt";
-    bed.pi_on("kimi-k2", [runs(&format!("{everything}; git add -A; git commit -m mine")), say("Kimi did it.")]);
+    let everything =
+        "cat app.txt staged.txt untracked.txt > seen.txt; printf '\\0\\1' > new.bin; rm staged.txt";
+    bed.pi_on(
+        "kimi-k2",
+        [runs(&format!("{everything}; git add -A; git commit -m mine")), say("Kimi did it.")],
+    );
     bed.pi_on("glm-5", [writes("app.txt", "half\n"), error(401, "bad key")]);
 
     let report = bed.bridge(&RACE).success();
 
     assert_eq!(state(&bed), before);
-    for part in ["MODEL", "TIME", "$0.0040", "3 files +3 -1", "1 file +1 -1", "Kimi did it.", "pi failed: other/glm-5"] {
+    for part in [
+        "MODEL",
+        "TIME",
+        "$0.0040",
+        "3 files +3 -1",
+        "1 file +1 -1",
+        "Kimi did it.",
+        "pi failed: other/glm-5",
+    ] {
         assert_has(&report, part);
     }
     patches(&report).iter().for_each(|patch| apply(&bed, patch));
-    assert_eq!([bed.read("seen.txt"), bed.read("new.bin"), bed.read("app.txt")], ["unstaged\nstaged\nuntracked\n", "\0\x01", "half\n"]);
+    assert_eq!(
+        [bed.read("seen.txt"), bed.read("new.bin"), bed.read("app.txt")],
+        ["unstaged\nstaged\nuntracked\n", "\0\x01", "half\n"]
+    );
     assert_eq!(bed.bridge(&["result"]).success(), report);
     bed.assert_nothing_left();
 }

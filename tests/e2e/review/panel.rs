@@ -7,12 +7,18 @@ fn a_panel_runs_at_once_puts_shared_findings_first_and_outlives_a_member() {
     let (bed, both_asked) = (changed_project(), Gate::default());
     let kimis = [finding("critical", "Lost data", "app.py", 1), finding("low", "Null user", "app.py", 3)];
     bed.pi_on("kimi-k2", [objects(&kimis).behind(&both_asked)]);
-    bed.pi_on("glm-5", [objects(&[finding("medium", "The user may be null", "./app.py", 4)]).open(&both_asked)]);
+    bed.pi_on(
+        "glm-5",
+        [objects(&[finding("medium", "The user may be null", "./app.py", 4)]).open(&both_asked)],
+    );
     bed.pi_on("unpriced", [error(401, "bad key")]);
 
     let report = bed.bridge(&["review", "--models", "kimi-k2, glm-5,unpriced"]).success();
 
-    assert_has(&report, "1. [medium] The user may be null\n   app.py:4, confidence 90%\n   found by: mock/kimi-k2, other/glm-5");
+    assert_has(
+        &report,
+        "1. [medium] The user may be null\n   app.py:4, confidence 90%\n   found by: mock/kimi-k2, other/glm-5",
+    );
     assert_has(&report, "Also reported as: Null user (app.py:3)\n\n2. [critical] Lost data");
     assert_has(&report, "other/unpriced failed: ");
 }
@@ -37,7 +43,10 @@ fn a_diff_too_large_for_the_model_is_split_unasked_and_arrives_whole() {
     let bed = crate::bed();
     let small = json!([{ "id": "small", "contextWindow": 40_000 }]);
     bed.merge_json("~/.pi/agent/models.json", json!({ "providers": { "other": { "models": small } } }));
-    bed.write("big.txt", (0..5000).map(|number| format!("line {number} of the big file\n")).collect::<String>());
+    bed.write(
+        "big.txt",
+        (0..5000).map(|number| format!("line {number} of the big file\n")).collect::<String>(),
+    );
     always_approve(&bed);
 
     let report = bed.bridge(&["review", "--model", "small"]).success();

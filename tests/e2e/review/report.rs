@@ -22,7 +22,8 @@ fn each_location_is_checked_against_the_tree() {
     bed.git(&["add", "gone.py"]);
     bed.git(&["commit", "--message", "add"]);
     bed.git(&["rm", "gone.py"]);
-    let places = [("b/app.py", 3), ("gone.py", 2), ("app.py", 99), ("ghost.py", 1), ("../home/.gitconfig", 1)];
+    let places =
+        [("b/app.py", 3), ("gone.py", 2), ("app.py", 99), ("ghost.py", 1), ("../home/.gitconfig", 1)];
     bed.pi([objects(&places.map(|(file, line)| finding("low", "A fault", file, line)))]);
 
     let report = bed.bridge(&["review"]).success();
@@ -58,7 +59,8 @@ fn ci_gets_sarif_and_an_exit_code_by_severity() {
 
     let result = &sarif["runs"][0]["results"][0];
     assert_eq!((&sarif["version"], &result["level"]), (&json!("2.1.0"), &json!("warning")));
-    let location = json!({ "artifactLocation": { "uri": "a%20b.py" }, "region": { "startLine": 1, "endLine": 1 } });
+    let location =
+        json!({ "artifactLocation": { "uri": "a%20b.py" }, "region": { "startLine": 1, "endLine": 1 } });
     assert_eq!(result["locations"][0]["physicalLocation"], location);
     assert_eq!(strict.code, Some(3));
     assert_has(&bed.read("~/out/review.json"), "\"verdict\": \"needs-attention\"");
@@ -71,7 +73,9 @@ fn the_model_comes_from_the_flag_or_else_from_the_reviews_variable() {
     bed.set_env("PI_PLUGIN_REVIEW_MODEL", "glm-5");
     bed.set_env("PI_PLUGIN_ADVERSARIAL_REVIEW_MODEL", "unpriced");
 
-    for args in [&["review"][..], &["review", "--adversarial"], &["review", "--model", "Kimi K2", "--effort", "HIGH"]] {
+    for args in
+        [&["review"][..], &["review", "--adversarial"], &["review", "--model", "Kimi K2", "--effort", "HIGH"]]
+    {
         bed.bridge(args).success();
     }
 

@@ -11,7 +11,10 @@ fn a_panel_of_native_agents_needs_no_claude_request_in_any_mode() {
     for mode in ["default", "auto", "plan"] {
         let bed = changed_project();
         bed.claude_settings(json!({ "permissions": { "defaultMode": mode } }));
-        bed.pi_on("kimi-k2", [call("read", json!({ "path": "app.py" })), say("oops"), objects_to("Wrong word")]);
+        bed.pi_on(
+            "kimi-k2",
+            [call("read", json!({ "path": "app.py" })), say("oops"), objects_to("Wrong word")],
+        );
         bed.pi_on("glm-5", [objects_to("Wrong word")]);
         bed.pi_on("unpriced", [error(401, "bad key")]);
 
@@ -100,6 +103,8 @@ fn escape_stops_every_member() {
 
     tui.press("Escape");
 
-    eventually("both requests are closed", || bed.pi_requests().iter().all(|request| request.closed_at().is_some()));
+    eventually("both requests are closed", || {
+        bed.pi_requests().iter().all(|request| request.closed_at().is_some())
+    });
     assert_eq!(claude_requests(&bed), 0);
 }

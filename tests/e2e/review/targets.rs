@@ -55,7 +55,10 @@ fn renames_binaries_links_and_odd_names_are_shown_whatever_gits_settings() {
     ["rename from old name.txt", "Binary files", "+caf"].iter().for_each(|part| assert_has(&prompt, part));
     ["BYTES", "OUTSIDE"].iter().for_each(|part| assert_lacks(&prompt, part));
     assert_eq!(report["subject"], "the working tree (4 files)");
-    assert_eq!((&report["findings"][0]["file"], &report["findings"][0]["location_problem"]), (&json!(odd), &Value::Null));
+    assert_eq!(
+        (&report["findings"][0]["file"], &report["findings"][0]["location_problem"]),
+        (&json!(odd), &Value::Null)
+    );
 }
 
 #[test]
@@ -73,9 +76,15 @@ fn nothing_to_review_asks_no_model_and_bad_input_names_its_cause() {
     bed.commit_all();
 
     assert_has(&bed.bridge(&["review"]).success(), "Nothing to review");
-    assert_has(&bed.bridge(&["review", "--base", "nope"]).stderr, "no branch, tag or commit is named \"nope\"");
+    assert_has(
+        &bed.bridge(&["review", "--base", "nope"]).stderr,
+        "no branch, tag or commit is named \"nope\"",
+    );
     assert_has(&bed.bridge(&["review", "--models", " , "]).stderr, "names no model");
-    assert_has(&bed.run(bed.bridge_command(&["review"]).current_dir(&bed.home), "").stderr, "needs a git repository");
+    assert_has(
+        &bed.run(bed.bridge_command(&["review"]).current_dir(&bed.home), "").stderr,
+        "needs a git repository",
+    );
     assert_eq!(bed.pi_requests().len(), 0);
 }
 
