@@ -13,6 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::oneshot;
 
+/// Opens the last line of the prompt that a command's agent is spawned with.
+pub(super) const ASSIGNMENT_MARK: &str = "\n\n[pi-bridge assignment ";
 const FIRST_STEP_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct AgentCrew {
@@ -66,7 +68,7 @@ impl Crew for AgentCrew {
 
     async fn run(&self, assignment: Assignment) -> Finished {
         let shown = crate::text::one_line(&assignment.task.text, 300);
-        let prompt = format!("{shown}\n\n[pi-bridge assignment {}]", crate::storage::random_id());
+        let prompt = format!("{shown}{ASSIGNMENT_MARK}{}]", crate::storage::random_id());
         let finished = self.spawn_and_wait(assignment, &prompt).await;
         self.agents.tickets.lock().remove(&prompt);
         finished.unwrap_or_else(|error| Finished::refused(&error))

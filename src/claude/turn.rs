@@ -2,7 +2,7 @@
 
 use super::agents::{Agents, Side};
 use super::calls::{Call, Calls};
-use super::crew::Ticket;
+use super::crew::{ASSIGNMENT_MARK, Ticket};
 use super::handback::{self, Handback};
 use super::host::Host;
 use super::messages::{self, Inbound, Message};
@@ -163,6 +163,11 @@ impl Turn {
                 self.commissioner = Some(finished);
                 let earlier = assignment.earlier_conversation();
                 (assignment.task, earlier, assignment.check, Some(remote))
+            }
+            // Its prompt is only the task's first words, and nobody waits for the result.
+            None if messages.first().is_some_and(|message| message.text.contains(ASSIGNMENT_MARK)) => {
+                host.send(Out::Unreported).await;
+                anyhow::bail!("the command that started this agent was interrupted.");
             }
             None => (joined(&messages)?, stored, None, None),
         };
