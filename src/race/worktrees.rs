@@ -104,7 +104,7 @@ impl Worktrees {
                 name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
             Lane {
                 worktree: folder.join(format!("pi-{number}")),
-                patch: store.join(format!("{number}-{plain}.patch")),
+                patch: store.join(format!("{plain}-{number}.patch")),
             }
         };
         Ok(Self {

@@ -3,8 +3,9 @@
 use super::diff::{self, FileDiff};
 use super::marker::Marker;
 use super::prompt::Stance;
-use crate::git::Git;
+use crate::git::{Git, items, path_of};
 use anyhow::{Context, Result};
+use std::collections::HashSet;
 
 const TRUNKS: [&str; 6] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"];
 
@@ -60,7 +61,18 @@ async fn working_tree(git: &Git) -> Result<Changes> {
         Some(head) => head.clone(),
         None => git.empty_tree().await?,
     };
-    let files = diff::between(&view?.git, &[&from]).await?;
+    let (view, against_files) = (view?, [from.as_str()]);
+    let (mut files, staged) = tokio::try_join!(
+        diff::between(&view.git, &against_files),
+        git.run(&["diff", "--cached", "--name-only", "--no-renames", "-z"])
+    )?;
+    // A change that is staged, and undone in the file since, is still what a commit would take.
+    let shown: HashSet<_> =
+        files.iter().flat_map(|file| [file.path.clone(), file.old_path.clone()]).collect();
+    if items(&staged).any(|name| !shown.contains(&path_of(name))) {
+        let staged = diff::between(git, &["--cached", &from]).await?;
+        files.extend(staged.into_iter().filter(|file| !shown.contains(&file.path)));
+    }
     let reach = head.map_or(Reach::Apart, Reach::OnTopOf);
     Ok(Changes { subject: "the working tree".into(), files, notes: vec![], reach })
 }

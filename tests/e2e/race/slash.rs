@@ -135,3 +135,18 @@ fn escape_and_the_death_of_claude_code_save_the_patches_and_remove_the_worktrees
         assert_salvaged(&bed, &before);
     }
 }
+
+#[test]
+fn a_background_rescue_asks_the_user_before_it_writes() {
+    let bed = busy_project();
+    bed.pi([writes("new.txt", "new\n"), say("Wrote it.")]);
+    let tui = bed.tui(&[]);
+
+    tui.enter("/pi:rescue --background write it");
+    tui.wait_for("Do you want");
+    assert!(!bed.path("new.txt").exists());
+    tui.accept("Do you want");
+
+    tui.wait_for("pi: Wrote it.");
+    assert_eq!(bed.read("new.txt"), "new\n");
+}

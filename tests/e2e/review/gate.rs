@@ -67,3 +67,16 @@ fn a_failure_of_pi_is_told_once() {
     assert_has(&bed.told_claude(), "bad key");
     assert_eq!((bed.pi_requests().len(), bed.requests(Request::is_main_loops).len()), (1, 3));
 }
+
+#[test]
+fn a_45_second_review_outlasts_the_hooks_budget_in_the_gate_and_in_a_command() {
+    let (gated, asked) = (gated_project(), changed_project());
+    gated.claude([writes(&gated, "first"), say("Done.")]);
+    [&gated, &asked].iter().for_each(|bed| bed.pi([objects_to("Worth the wait").delayed(45_000)]));
+
+    let sessions = [gated.start_headless("go", &[]), asked.start_headless("/pi:review", &[])];
+
+    let [_, command] = sessions.map(|session| session.wait_up_to(4 * PATIENCE).success());
+    assert_has(&gated.told_claude(), "Worth the wait");
+    assert_has(&command, "Worth the wait");
+}

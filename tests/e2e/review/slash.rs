@@ -103,6 +103,8 @@ fn escape_stops_every_member() {
 
     tui.press("Escape");
 
+    tui.wait_for("Interrupted.");
+    tui.wait_until_gone("agents running");
     eventually("both requests are closed", || {
         bed.pi_requests().iter().all(|request| request.closed_at().is_some())
     });

@@ -17,7 +17,9 @@ fn commit(bed: &Bed, name: &str) {
 fn the_working_tree_is_staged_unstaged_and_untracked_changes_and_stays_as_it_was() {
     let bed = changed_project();
     bed.write("staged.txt", "STAGED\n");
-    bed.git(&["add", "staged.txt"]);
+    bed.write("undone.txt", "ONLY IN THE INDEX\n");
+    bed.git(&["add", "staged.txt", "undone.txt"]);
+    std::fs::remove_file(bed.path("undone.txt")).unwrap();
     bed.write("deep/untracked.txt", "UNTRACKED\n");
     bed.write(".gitignore", "*.log\n");
     bed.write("build.log", "IGNORED\n");
@@ -27,7 +29,9 @@ fn the_working_tree_is_staged_unstaged_and_untracked_changes_and_stays_as_it_was
 
     bed.run(bed.bridge_command(&["review"]).current_dir(bed.path("deep")), "").success();
 
-    ["+CHANGED", "+STAGED", "+UNTRACKED"].iter().for_each(|line| assert_has(&last_prompt(&bed), line));
+    ["+CHANGED", "+STAGED", "+ONLY IN THE INDEX", "+UNTRACKED"]
+        .iter()
+        .for_each(|line| assert_has(&last_prompt(&bed), line));
     assert_lacks(&last_prompt(&bed), "IGNORED");
     assert!(!bed.last_pi_request().tools().iter().any(|tool| ["bash", "edit", "write"].contains(tool)));
     assert_eq!(std::fs::read(bed.path(".git/index")).unwrap(), index);
