@@ -9,10 +9,15 @@ pub struct Tui<'a> {
 }
 
 impl Bed {
+    fn tmux_command(&self, args: &[&str]) -> std::process::Command {
+        let mut command = self.command("tmux");
+        command.arg("-u").arg("-S").arg(self.dir.path().join("tmux")).args(args);
+        command
+    }
+
     #[track_caller]
     pub fn tmux(&self, args: &[&str]) -> String {
-        self.run(self.command("tmux").arg("-u").arg("-S").arg(self.dir.path().join("tmux")).args(args), "")
-            .success()
+        self.run(&mut self.tmux_command(args), "").success()
     }
 
     /// Opens Claude Code with the plugin, and waits for its prompt.
