@@ -6,7 +6,24 @@ PINNED_PI=1.11.0
 NODE_VERSION=22.24.0
 tools=$PWD/.tools
 
-# npm_install FOLDER PACKAGE@VERSION...
+# The scripts and the plugin look for what cargo built here.
+cargo() {
+  CARGO_TARGET_DIR=$PWD/target command cargo "$@"
+}
+
+case $(uname -s) in
+  Linux | Darwin) ;;
+  *) echo "pi-bridge runs on Linux and macOS only. On Windows, use WSL." >&2 && exit 1 ;;
+esac
+for needed in cargo git npm; do
+  type -P "$needed" >/dev/null || { echo "$needed is not on PATH. This script needs Rust, git and npm." >&2 && exit 1; }
+done
+
+build_test_bed() {
+  cargo build --locked --workspace --bins
+}
+
+# npm_install FOLDER NPM_ARGUMENT...
 npm_install() {
   local dir=$tools/$1
   shift
@@ -37,28 +54,16 @@ use_pi() {
   use_folder "pi-$1"
 }
 
+use_pinned() {
+  use_node
+  use_claude "$PINNED_CLAUDE"
+  use_pi "$PINNED_PI"
+}
+
 # Keeps the user's own programs where they will do.
 use_what_is_missing() {
   node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
     process.exit(major > 22 || (major === 22 && minor >= 19) ? 0 : 1)' 2>/dev/null || use_node
   command -v claude >/dev/null || use_claude "$PINNED_CLAUDE"
   command -v pi >/dev/null || use_pi "$PINNED_PI"
-}
-
-# system_package COMMAND [PACKAGE]
-system_package() {
-  command -v "$1" >/dev/null && return
-  local package=${2:-$1} as_root=()
-  [ "$(id -u)" = 0 ] || as_root=(sudo)
-  echo "Installing $package" >&2
-  if command -v brew >/dev/null; then
-    brew install "$package"
-  elif command -v apt-get >/dev/null; then
-    "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq "$package"
-  elif command -v dnf >/dev/null; then
-    "${as_root[@]}" dnf install -y "$package"
-  else
-    echo "Install $package with your package manager, then try again." >&2
-    return 1
-  fi >&2
 }

@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# What only the checks need. Sourced from the repository's root.
+source scripts/tools.sh
+
+ACTIONLINT_VERSION=1.7.12
+
+heading() {
+  printf '\n== %s\n' "$1"
+}
+
+# system_package COMMAND [PACKAGE]
+system_package() {
+  command -v "$1" >/dev/null && return
+  local package=${2:-$1} as_root=(env)
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  echo "Installing $package" >&2
+  if command -v brew >/dev/null; then
+    brew install "$package"
+  elif command -v apt-get >/dev/null; then
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get install -y -qq "$package"
+  elif command -v dnf >/dev/null; then
+    "${as_root[@]}" dnf install -y "$package"
+  else
+    echo "Install $package with your package manager, then try again." >&2
+    return 1
+  fi >&2
+}
+
+# Real pi packages for the tests. pi supplies their peers itself.
+install_pi_packages() {
+  npm_install pi-packages --legacy-peer-deps pi-subagents@0.88.1 pi-mcp-adapter@2.36.0
+}
+
+use_typescript_tools() {
+  npm_install typescript oxlint@1.100.0 typescript@7.1.2 @types/node@22.20.8
+  use_folder typescript
+}
+
+use_actionlint() {
+  local dir=$tools/actionlint-$ACTIONLINT_VERSION
+  PATH=$dir/bin:$PATH
+  command -v actionlint >/dev/null && return
+  echo "Installing actionlint" >&2
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$dir" --override-channels --channel conda-forge \
+      "actionlint=$ACTIONLINT_VERSION"
+  elif command -v brew >/dev/null; then
+    brew install actionlint
+  else
+    system_package go golang
+    GOBIN=$dir/bin go install "github.com/rhysd/actionlint/cmd/actionlint@v$ACTIONLINT_VERSION"
+  fi >&2
+}
+
+install_system_tools() {
+  local program
+  for program in tmux shellcheck zip unzip; do
+    system_package "$program"
+  done
+  if [ "$(uname -s)" = Linux ]; then
+    # Claude Code's sandbox
+    system_package bwrap bubblewrap
+    system_package socat
+  fi
+}
