@@ -35,6 +35,8 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
     }
     case "settings":
       return $.settings.read();
+    case "version":
+      return (await $.session.version()).version;
     case "configure": {
       const { deny } = await $.config.set({ key: `pi.${action.name}`, value: action.value });
       if (deny !== undefined) throw new Error(deny);

@@ -1,5 +1,8 @@
 //! Runs the pi coding agent as a Claude Code subagent. `docs/architecture.md` maps the modules.
 
+#[cfg(not(unix))]
+compile_error!("pi-bridge runs on Linux and macOS only. On Windows, use WSL.");
+
 pub mod claude;
 pub mod cli;
 pub mod commands;

@@ -215,6 +215,8 @@ pub enum Action {
     },
     /// Claude Code's merged settings.
     Settings,
+    /// The version of the Claude Code that is running.
+    Version,
     /// Changes one of the plugin's own settings.
     Configure {
         name: String,
