@@ -1,1 +1,230 @@
-//! Scenarios.
+//! `pi-bridge doctor` and `/pi:setup`.
+
+use crate::bed;
+use ::bed::*;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+const SETTINGS: &str = "~/.claude/settings.json";
+const TEAMS: &str = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS";
+
+/// The text of the finding for `check`, which must have this level. Only a problem may fail the command.
+#[track_caller]
+fn found(exit: &Exit, check: &str, level: &str) -> String {
+    let json = &exit.stdout[exit.stdout.find('{').unwrap_or_else(|| panic!("{exit:?}"))..];
+    let report: Value = serde_json::from_str(json).unwrap();
+    let finding = report["findings"].as_array().unwrap().iter().find(|finding| finding["check"] == check);
+    let finding = finding.unwrap_or_else(|| panic!("no {check} in {report:#}"));
+    assert_eq!(finding["level"], level, "{finding:#}");
+    assert_eq!(exit.code, Some((report["ready"] == false).into()));
+    assert!(level != "problem" || report["ready"] == false);
+    ["detail", "fix"].map(|part| finding[part].as_str().unwrap_or_default()).join("\n")
+}
+
+#[track_caller]
+fn doctor(bed: &Bed, check: &str, level: &str) -> String {
+    found(&bed.bridge(&["doctor", "--json"]), check, level)
+}
+
+fn replace_program(bed: &Bed, name: &str, script: &str) {
+    let path = bed.bin.join(name);
+    std::fs::remove_file(&path).unwrap();
+    std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn a_sound_set_up_is_ready_with_no_request_and_no_change() {
+    let bed = bed();
+    let settings = || [SETTINGS, "~/.pi/agent/settings.json"].map(|file| bed.read(file));
+    let before = settings();
+
+    for report in [bed.bridge(&["doctor"]).success(), bed.slash("/pi:setup").success()] {
+        assert_has(&report, "Ready.");
+        assert_has(&report, "✓ Claude Code: 2.");
+        assert_has(&report, "models, from anthropic, mock, other");
+        assert_has(&report, "✓ Default model: mock/kimi-k2 (pi's own default)");
+    }
+
+    assert_eq!(bed.requests(|_| true).len(), 0);
+    assert_eq!(settings(), before);
+    bed.assert_nothing_left();
+}
+
+#[test]
+fn a_missing_old_or_broken_program_is_named_with_its_fix() {
+    let bed = bed();
+    bed.set_env("PATH", &bed.bin.to_string_lossy());
+    replace_program(&bed, "claude", "echo '2.1.99 (Claude Code)'");
+    replace_program(&bed, "node", "echo v20.11.1");
+    replace_program(&bed, "pi", "printf 'no \\033[2Jluck' >&2; exit 1");
+    std::fs::remove_file(bed.bin.join("git")).unwrap();
+
+    let exit = bed.bridge(&["doctor", "--json"]);
+
+    assert_has(&found(&exit, "Claude Code", "problem"), "2.1.99 is older than");
+    assert_has(&found(&exit, "Claude Code", "problem"), "claude update");
+    assert_has(&found(&exit, "Node", "warning"), "Install Node 22.19.0");
+    assert_has(&found(&exit, "pi", "problem"), "failed: no [2Jluck");
+    assert_has(&found(&exit, "git", "warning"), "not on PATH");
+    replace_program(&bed, "pi", "echo 0.87.1");
+    assert_has(&doctor(&bed, "pi", "problem"), "0.87.1 is older than");
+}
+
+#[test]
+fn setup_without_pi_fails_and_says_how_to_install_it() {
+    let bed = bed();
+    std::fs::remove_file(bed.bin.join("pi")).unwrap();
+
+    let exit = bed.slash("/pi:setup");
+
+    assert_eq!(exit.code, Some(1));
+    assert_has(&exit.stdout, "1 problem to fix.");
+    assert_has(&exit.stdout, "Fix: Run `npm install -g @earendil-works/pi-coding-agent`.");
+}
+
+#[test]
+fn faults_in_pis_configuration_are_problems() {
+    let bed = bed();
+    bed.pi_settings(json!({"defaultModel": "gone"}));
+    assert_has(&doctor(&bed, "Default model", "problem"), "mock/gone is unknown");
+
+    bed.write("~/.pi/agent/settings.json", "{\"defaultModel\": ");
+    assert_has(&doctor(&bed, "pi's settings", "problem"), ".pi/agent/settings.json");
+
+    std::fs::remove_file(bed.path("~/.pi/agent/models.json")).unwrap();
+    bed.set_env("ANTHROPIC_API_KEY", "");
+    assert_has(&doctor(&bed, "Credentials", "problem"), "pi auth login");
+
+    bed.pi_extension("broken", "throw new Error('bad extension');");
+    assert_has(&doctor(&bed, "pi's start", "problem"), "bad extension");
+}
+
+#[test]
+fn the_plugins_model_settings_are_checked_in_both_places() {
+    let bed = bed();
+    bed.plugin_settings(json!({"model": " GLM 5 ", "scout_model": "kimi"}));
+
+    for exit in [bed.bridge(&["doctor", "--json"]), bed.slash("/pi:setup --json")] {
+        assert_has(&found(&exit, "Default model", "ok"), "other/glm-5");
+        assert_has(&found(&exit, "Model setting", "problem"), "ambiguous");
+        assert_has(&found(&exit, "Model setting", "problem"), "pi:scout");
+    }
+}
+
+#[test]
+fn a_setting_that_stops_pi_is_traced_to_its_file() {
+    for (settings, check, fix) in [
+        (json!({"disableAllHooks": true}), "Hooks", "Remove `disableAllHooks` from"),
+        (json!({"permissions": {"deny": ["Agent(pi:pi)"]}}), "Agents", "Remove `Agent(pi:pi)`"),
+        (json!({"env": {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}}), "Agents", "from `env` in"),
+        (json!({"availableModels": ["opus"]}), "Agents", "Add \"pi/default\""),
+    ] {
+        let bed = bed();
+        bed.write(".claude/settings.local.json", format!("\u{feff}{settings:#}").replace('\n', "\r\n"));
+
+        let finding = doctor(&bed, check, "problem");
+
+        assert_has(&finding, fix);
+        assert_has(&finding, "project/.claude/settings.local.json");
+    }
+}
+
+#[test]
+fn the_fix_for_available_models_works() {
+    let bed = bed();
+    bed.claude_settings(json!({"availableModels": ["opus", "pi/default"]}));
+    bed.pi([say("ok")]);
+
+    doctor(&bed, "Agents", "ok");
+
+    assert_signed(&bed.delegate("work"), "ok", MODEL);
+}
+
+#[test]
+fn the_strongest_settings_file_decides_and_a_broken_one_is_named() {
+    let bed = bed();
+    bed.claude_settings(json!({"disableAllHooks": true, "enabledPlugins": {"pi@pi-bridge": true}}));
+    bed.write(
+        ".claude/settings.json",
+        r#"{"disableAllHooks": false, "enabledPlugins": {"pi@pi-bridge": false}}"#,
+    );
+    bed.write(".claude/settings.local.json", "{,}");
+
+    let exit = bed.bridge(&["doctor", "--json"]);
+
+    found(&exit, "Hooks", "ok");
+    assert_has(&found(&exit, "Plugin", "problem"), "claude plugin enable pi@pi-bridge");
+    assert_has(&found(&exit, "Settings", "problem"), "settings.local.json");
+}
+
+#[test]
+fn a_mode_that_will_prompt_is_a_warning_until_it_will_not() {
+    let bed = bed();
+    bed.write(SETTINGS, "");
+    let exit = bed.bridge(&["doctor", "--json"]);
+    assert_has(&found(&exit, "Permissions", "warning"), "/sandbox");
+    assert_eq!(exit.code, Some(0));
+
+    bed.write(SETTINGS, r#"{"sandbox": {"enabled": true}}"#);
+    assert_has(&doctor(&bed, "Permissions", "ok"), "in the sandbox");
+}
+
+#[test]
+fn panes_need_tmux() {
+    let bed = bed();
+    bed.claude_settings(json!({"env": {TEAMS: "1"}, "teammateMode": "tmux"}));
+    assert_has(&doctor(&bed, "Teams", "ok"), "in panes of tmux");
+
+    bed.set_env("PATH", &bed.bin.to_string_lossy());
+    std::fs::remove_file(bed.bin.join("tmux")).unwrap();
+    assert_has(&doctor(&bed, "Teams", "problem"), "Install tmux");
+}
+
+#[test]
+fn a_state_folder_that_cannot_be_made_is_a_problem() {
+    let bed = bed();
+    bed.write("~/.local/state", "a file");
+
+    assert_has(&doctor(&bed, "pi-bridge", "problem"), "XDG_STATE_HOME");
+}
+
+#[test]
+fn the_review_gate_is_switched_by_its_flags() {
+    let bed = bed();
+    let stored = || found(&bed.slash("/pi:setup --json"), "Review gate", "ok");
+    let tui = bed.tui(&[]);
+
+    for (flag, state) in [("--enable-review-gate", "on"), ("--disable-review-gate", "off")] {
+        tui.enter(&format!("/pi:setup {flag}"));
+        tui.wait_for(&format!("Review gate: {state}"));
+        assert!(stored().starts_with(state));
+    }
+
+    assert_eq!(bed.slash("/pi:setup --enable-review-gate --disable-review-gate").code, Some(2));
+}
+
+#[test]
+fn teams_are_turned_on_only_after_a_yes() {
+    let bed = bed();
+    std::fs::rename(bed.path(SETTINGS), bed.path("~/dotfile.json")).unwrap();
+    symlink(bed.path("~/dotfile.json"), bed.path(SETTINGS)).unwrap();
+    assert_has(&found(&bed.slash("/pi:setup --enable-teams --json"), "Teams", "problem"), "nobody said yes");
+    let tui = bed.tui(&[]);
+
+    tui.enter("/pi:setup --enable-teams");
+    tui.accept("Yes, change it");
+    tui.wait_for("Teams: not changed");
+    assert_lacks(&bed.read(SETTINGS), TEAMS);
+
+    tui.enter("/pi:setup --enable-teams");
+    tui.wait_for("Yes, change it");
+    eventually("the yes is chosen", || {
+        tui.press("Down");
+        within(std::time::Duration::from_secs(1), || tui.screen().contains("❯ 2. Yes").then_some(()))
+            .is_some()
+    });
+    tui.accept("❯ 2. Yes");
+    tui.wait_for("Teams: on");
+    let settings: Value = serde_json::from_str(&bed.read("~/dotfile.json")).unwrap();
+    assert_eq!([&settings["env"][TEAMS], &settings["permissions"]["defaultMode"]], ["1", "default"]);
+}
