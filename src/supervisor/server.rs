@@ -43,6 +43,10 @@ pub async fn supervise(owner: u32) -> Result<()> {
             },
         }
     };
+    // The guard would take it for a live socket while this process's last threads are still ending.
+    if let Some(socket) = listener.local_addr()?.as_pathname() {
+        let _ = std::fs::remove_file(socket);
+    }
     agents.cancel_all(cause);
     requests.abort_all();
     // Whatever is left after this is the guard's to end.
