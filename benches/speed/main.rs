@@ -1,0 +1,62 @@
+//! pi-bridge beside its baselines, in the real Claude Code. `./bench.sh` runs it and
+//! `docs/performance.md` explains it.
+#![allow(clippy::print_stdout)]
+
+mod commands;
+mod load;
+mod measure;
+mod start;
+mod steady;
+
+use ::bed::*;
+
+const MEASURES: [(&str, fn()); 14] = [
+    ("start-warm", start::warm),
+    ("start-packages", start::warm_with_packages),
+    ("follow-up", start::follow_up),
+    ("start-cold", start::without_warning),
+    ("tool-call", steady::tool_calls),
+    ("token", steady::token_latency),
+    ("unused", steady::unused),
+    ("deltas", load::deltas),
+    ("prompt", load::prompt),
+    ("agents", load::agents),
+    ("status", commands::status),
+    ("run", commands::run),
+    ("panel", commands::panel),
+    ("diff", commands::diff),
+];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, measure) in MEASURES {
+        if wanted.is_empty() || wanted.iter().any(|word| name.contains(word)) {
+            println!("\n{name}");
+            measure();
+        }
+    }
+}
+
+fn bed() -> Bed {
+    Bed::new(env!("CARGO_BIN_EXE_pi-bridge"))
+}
+
+fn bare_pi(bed: &Bed, args: &[&str], prompt: &str) -> Running {
+    bed.spawn(bed.command("pi").args(["--mode", "json"]).args(args), prompt)
+}
+
+/// A headless session that prints its result only.
+fn session(bed: &Bed, prompt: &str) -> Running {
+    bed.spawn(&mut bed.claude_command(&["--print"]), prompt)
+}
+
+/// Claude starts these agents after `thinking_ms`. The gate opens as it writes the calls.
+fn claude_starts(bed: &Bed, agent_type: &str, prompts: &[&str], thinking_ms: u64) -> Gate {
+    let called = Gate::default();
+    let opening = Reply::default().pause(thinking_ms).open(&called);
+    let input = |prompt| json!({"subagent_type": agent_type, "description": "a task", "prompt": prompt, "name": format!("helper{}", prompts.len())});
+    bed.claude([prompts.iter().fold(opening, |reply, prompt| reply.call("Agent", input(prompt)))]);
+    called
+}
+
+const NATIVE: &str = "general-purpose";

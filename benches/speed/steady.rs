@@ -1,0 +1,143 @@
+//! Tool calls, streaming, and Claude Code's own work beside the plugin.
+
+use crate::measure::{Target, compare, ms, quantile, ratio};
+use crate::{NATIVE, bare_pi, bed, claude_starts, session};
+use ::bed::*;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+const CALLS: usize = 500;
+const TOKENS: usize = 300;
+
+/// `count` replies that each read another line of a file, and a last one.
+fn reads(bed: &Bed, is_pis: bool, count: usize) -> Vec<Reply> {
+    bed.write("lines.txt", (0..=count).map(|n| format!("line {n}\n")).collect::<String>());
+    let (tool, key) = if is_pis { ("read", "path") } else { ("Read", "file_path") };
+    let read = |line| call(tool, json!({key: bed.path("lines.txt"), "offset": line, "limit": 1}));
+    // The pause lets the parent's own turn end first.
+    (1..=count).map(|line| read(line).delayed(if line == 1 { 300 } else { 0 })).chain([say("ok")]).collect()
+}
+
+/// From the end of each reply to the next request.
+fn round_trips(requests: &[Request]) -> Vec<f64> {
+    requests.windows(2).map(|pair| ms(pair[0].closed_at().unwrap(), pair[1].at)).collect()
+}
+
+pub fn tool_calls() {
+    let bed = bed();
+    let ends = |session: Running| {
+        session.wait().success();
+        let trips = round_trips(&bed.requests(|request| !request.is_main_loops()));
+        assert_eq!(trips.len(), CALLS);
+        [trips[0], quantile(&trips[CALLS - 21..], 0.5)]
+    };
+    let ours = || {
+        bed.pi(reads(&bed, true, CALLS));
+        claude_starts(&bed, "pi:pi", &["work"], 0);
+        ends(session(&bed, "do it"))
+    };
+    let bare = || {
+        bed.pi(reads(&bed, true, CALLS));
+        ends(bare_pi(&bed, &[], "work"))
+    };
+    let native = || {
+        bed.claude_subagent(reads(&bed, false, CALLS));
+        claude_starts(&bed, NATIVE, &["work"], 0);
+        ends(session(&bed, "do it"))
+    };
+    let units = ["ms, 1st call", "ms, 500th call"];
+    let [ours, bare, native] =
+        compare(&bed, 5, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
+    for (at, call) in ["1st", "500th"].iter().enumerate() {
+        ratio(
+            &format!("{call} call, of bare pi plus native"),
+            ours[at] / (bare[at] + native[at]),
+            Target::AtMost(1.25),
+        );
+    }
+}
+
+/// Scripts numbered tokens. Each gate opens as its token is sent.
+fn tokens(bed: &Bed) -> Vec<Gate> {
+    let sent: Vec<_> = (0..TOKENS).map(|_| Gate::default()).collect();
+    let opening = say("ready ").pause(300);
+    bed.pi([sent
+        .iter()
+        .enumerate()
+        .fold(opening, |reply, (n, gate)| reply.pause(10).open(gate).say(format!("<{n}>")))]);
+    sent
+}
+
+/// Adds the delay of each further token that `output` holds.
+fn note_arrivals(output: &str, sent: &[Gate], delays: &mut Vec<f64>) {
+    let now = Instant::now();
+    while output.contains(&format!("<{}>", delays.len())) {
+        delays.push(ms(sent[delays.len()].opened_at().unwrap(), now));
+    }
+}
+
+pub fn token_latency() {
+    let bed = bed();
+    let ours = || {
+        let (sent, mut delays) = (tokens(&bed), vec![]);
+        let mut command =
+            bed.claude_command(&["--agent", "pi:pi", "--output-format", "stream-json", "--verbose"]);
+        command
+            .args(["--include-partial-messages", "--print", "work"])
+            .stdin(Stdio::null())
+            .stderr(Stdio::null());
+        let mut claude = command.stdout(Stdio::piped()).spawn().unwrap();
+        BufReader::new(claude.stdout.take().unwrap())
+            .lines()
+            .for_each(|line| note_arrivals(&line.unwrap(), &sent, &mut delays));
+        assert!(claude.wait().unwrap().success() && delays.len() == TOKENS);
+        [quantile(&delays, 0.99)]
+    };
+    let polled = || {
+        let (sent, mut delays) = (tokens(&bed), vec![]);
+        let pi = bare_pi(&bed, &[], "work");
+        while delays.len() < TOKENS {
+            std::thread::sleep(Duration::from_millis(150));
+            note_arrivals(&pi.stdout(), &sent, &mut delays);
+        }
+        pi.wait().success();
+        [quantile(&delays, 0.99)]
+    };
+    let [[ours], [polled]] =
+        compare(&bed, 5, ["ms, p99"], [("pi-bridge", &ours), ("pi, polled every 150 ms", &polled)]);
+    ratio("of the polling loop", ours / polled, Target::AtMost(0.1));
+}
+
+pub fn unused() {
+    let bed = bed();
+    let work = |mut claude: std::process::Command| {
+        bed.claude(reads(&bed, false, 40));
+        let start = Instant::now();
+        bed.run(claude.arg("--print"), "read on").success();
+        let requests = bed.requests(Request::is_main_loops);
+        [ms(start, requests[0].at), quantile(&round_trips(&requests), 0.5)]
+    };
+    // What Claude Code itself spends on loading any plugin with hooks.
+    bed.write("~/empty/.claude-plugin/plugin.json", r#"{"name": "empty"}"#);
+    bed.write("~/empty/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
+    bed.write(
+        "~/empty/hooks/register.ts",
+        r#"export function register(on) { on("session.start", ($, e, next) => next(e)); }"#,
+    );
+    let empty = || {
+        let mut claude = bed.command("claude");
+        claude.arg("--plugin-dir").arg(bed.path("~/empty"));
+        work(claude)
+    };
+    let (with, without) = (|| work(bed.claude_command(&[])), || work(bed.command("claude")));
+    let contenders = [
+        ("with the plugin", &with as _),
+        ("no plugin", &without as _),
+        ("an empty plugin with one hook", &empty as _),
+    ];
+    let [with, without, empty] = compare(&bed, 21, ["ms to start", "ms a turn"], contenders);
+    ratio("start, of no plugin", with[0] / without[0], Target::AtMost(1.03));
+    ratio("start, of an empty plugin", with[0] / empty[0], Target::None);
+    ratio("turn, of no plugin", with[1] / without[1], Target::AtMost(1.03));
+}
