@@ -54,6 +54,12 @@ impl Handback {
         }
     }
 
+    /// For a report that a slash command has taken. In auto mode the hand-back tool would cost a
+    /// request to Claude's classifier, for a message that nobody reads.
+    pub fn of_taken(finished: &Finished, seat: Seat) -> Self {
+        Self { has_used_tool: true, ..Self::new(finished, seat, vec![]) }
+    }
+
     /// Takes the next step of the way. `None` when the step has ended without a stop chunk.
     pub async fn advance(
         &mut self,

@@ -303,11 +303,14 @@ impl Turn {
         if let Some(record) = &finished.record {
             self.display(record, host).await;
         }
-        if let Some(command) = self.commissioner.take() {
-            let _ = command.send(finished.clone());
-        }
         let askers = std::mem::take(&mut *self.side.askers.lock());
-        self.stage = Stage::HandingBack(Handback::new(finished, self.opening.seat, askers));
+        self.stage = Stage::HandingBack(match self.commissioner.take() {
+            Some(command) => {
+                let _ = command.send(finished.clone());
+                Handback::of_taken(finished, self.opening.seat)
+            }
+            None => Handback::new(finished, self.opening.seat, askers),
+        });
     }
 
     /// Waits for a run that has been told to stop.
