@@ -15,6 +15,7 @@ use tokio::sync::oneshot;
 
 /// Opens the last line of the prompt that a command's agent is spawned with.
 pub(super) const ASSIGNMENT_MARK: &str = "\n\n[pi-bridge assignment ";
+const HAND_BACK_LIMIT: Duration = Duration::from_secs(2);
 const FIRST_STEP_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct AgentCrew {
@@ -27,6 +28,8 @@ pub(super) struct Ticket {
     pub assignment: Assignment,
     pub remote: Shared<Option<Remote>>,
     pub finished: oneshot::Sender<Finished>,
+    /// Held until the agent's turn has ended.
+    pub presence: oneshot::Sender<()>,
 }
 
 impl AgentCrew {
@@ -38,10 +41,11 @@ impl AgentCrew {
             cwd: Some(assignment.cwd.clone()).filter(|cwd| *cwd != self.host.context.cwd),
         };
         let (remote, (sender, mut finished)) = (Shared::<Option<Remote>>::default(), oneshot::channel());
+        let (presence, left) = oneshot::channel();
         self.agents
             .tickets
             .lock()
-            .insert(prompt.into(), Ticket { assignment, remote: remote.clone(), finished: sender });
+            .insert(prompt.into(), Ticket { assignment, remote: remote.clone(), finished: sender, presence });
         self.host.act(spawn).await.context("Claude Code did not start the agent")?;
         let never_started = async {
             tokio::time::sleep(FIRST_STEP_LIMIT).await;
@@ -51,7 +55,11 @@ impl AgentCrew {
             }
         };
         tokio::select! {
-            finished = &mut finished => return finished.context("the agent was stopped before pi began"),
+            finished = &mut finished => {
+                // Or Claude Code ends its own turn on a line that says it waits for this agent.
+                let _ = tokio::time::timeout(HAND_BACK_LIMIT, left).await;
+                return finished.context("the agent was stopped before pi began");
+            }
             () = never_started => bail!("the agent never began on pi. Run /pi:setup."),
             () = self.host.gone() => {}
         }
