@@ -81,8 +81,13 @@ impl Ruling {
         match report.verdict {
             Verdict::Failed | Verdict::Incomplete => Self::unreviewed(&report.text()),
             Verdict::NeedsAttention if watch.blocks <= MOST_BLOCKS => {
-                let ask = "pi reviewed this turn's changes. Fix each finding that is right, and tell the user why any other is not.";
-                Self { watch: Some(watch), block: Some(format!("{ask}\n\n{}", report.text())), notice: None }
+                let ask = "pi reviewed this turn's changes. Fix each finding that is right, \
+                    and tell the user why any other is not.";
+                Self {
+                    watch: Some(watch),
+                    block: Some(format!("{ask}\n\n{}", report.text())),
+                    notice: Some(format!("Review gate: {}", report.brief())),
+                }
             }
             Verdict::NeedsAttention => Self::notice(format!(
                 "Review gate: findings remain after {MOST_BLOCKS} rounds of fixes. /pi:result shows them."

@@ -50,7 +50,8 @@ fn a_reviewer_that_is_never_content_cannot_hold_claude_for_ever() {
 
     tui.enter("go");
 
-    tui.wait_for("findings remain after 2 rounds");
+    assert_has(&tui.wait_for("findings remain after 2 rounds"), "[high] Still wrong");
+    assert_lacks(&tui.wait_for("✻"), "background agent");
     assert_eq!(bed.pi_requests().len(), 3);
     assert!(!bed.path("d").exists());
 }
