@@ -69,7 +69,9 @@ fn racers_edit_their_worktrees_with_no_extra_prompt() {
         assert_eq!(state(&bed), before);
         apply(&bed, &patches(&screen)[0]);
         assert_eq!(bed.read("app.txt"), "right\n");
-        assert_eq!(bed.requests(|request| !request.is_pis()).len(), 0, "{mode}");
+        // Auto mode has its classifier look over any subagent that has written.
+        let is_classifiers = |request: &Request| mode == "auto" && request.heard().contains("<severity>");
+        assert_eq!(bed.requests(|request| !request.is_pis() && !is_classifiers(request)).len(), 0, "{mode}");
     }
 }
 
