@@ -35,6 +35,8 @@ pub struct Turn {
     context_tokens: u64,
     /// The slash command that waits for this run.
     commissioner: Option<oneshot::Sender<Finished>>,
+    /// Tells that command, when dropped, that the turn is over.
+    presence: Option<oneshot::Sender<()>>,
 }
 
 enum Stage {
@@ -64,6 +66,7 @@ impl Turn {
             needs_handback_tool: false,
             context_tokens: 0,
             commissioner: None,
+            presence: None,
         }
     }
 
@@ -170,9 +173,9 @@ impl Turn {
         messages.iter().for_each(|message| self.side.add_asker(message));
         let ticket = messages.first().and_then(|message| self.agents.tickets.lock().remove(&message.text));
         let (mut task, stored, check, held) = match ticket {
-            Some(Ticket { assignment, remote, finished }) => {
+            Some(Ticket { assignment, remote, finished, presence }) => {
                 host.send(Out::Unreported).await;
-                self.commissioner = Some(finished);
+                (self.commissioner, self.presence) = (Some(finished), Some(presence));
                 let earlier = assignment.earlier_conversation();
                 (assignment.task, earlier, assignment.check, Some(remote))
             }
@@ -315,11 +318,14 @@ impl Turn {
         if let Some(record) = &finished.record {
             self.display(record, host).await;
         }
-        if let Some(command) = self.commissioner.take() {
-            let _ = command.send(finished.clone());
-        }
         let askers = std::mem::take(&mut *self.side.askers.lock());
-        self.stage = Stage::HandingBack(Handback::new(finished, askers));
+        self.stage = Stage::HandingBack(match self.commissioner.take() {
+            Some(command) => {
+                let _ = command.send(finished.clone());
+                Handback::of_taken(finished)
+            }
+            None => Handback::new(finished, askers),
+        });
     }
 
     /// Waits for a run that has been told to stop.
