@@ -20,12 +20,12 @@ pub struct Program {
 pub const CLAUDE: Program = Program {
     title: "Claude Code",
     command: "claude",
-    oldest: "2.1.358",
+    oldest: "2.1.335",
     install: "npm install -g @anthropic-ai/claude-code",
     update: "claude update",
 };
 pub const PI: Program =
-    Program { title: "pi", command: "pi", oldest: "1.11.0", install: INSTALL_PI, update: INSTALL_PI };
+    Program { title: "pi", command: "pi", oldest: "1.5.2", install: INSTALL_PI, update: INSTALL_PI };
 const OLDEST_NODE: &str = "22.19.0";
 
 /// The first three-part number in what `--version` printed.

@@ -94,6 +94,7 @@ fn faults_in_pis_configuration_are_problems() {
     std::fs::remove_file(bed.path("~/.pi/agent/models.json")).unwrap();
     bed.set_env("ANTHROPIC_API_KEY", "");
     assert_has(&doctor(&bed, "Credentials", "problem"), "pi auth login");
+    assert_has(&bed.run(bed.command("pi").args(["auth", "--help"]), "").success(), "pi auth login");
 
     bed.pi_extension("broken", "throw new Error('bad extension');");
     assert_has(&doctor(&bed, "pi's start", "problem"), "bad extension");
