@@ -50,7 +50,7 @@ export function hookInterception(on: On): void {
   // The main loop's requests are heard only where the main loop is pi.
   on("session.start", { cwd: /^/ }, async ($, e, next) => {
     if ((await $.session.model().catch(() => "")).startsWith("pi/")) {
-      on("http.fetch", { init: { body: /^\{"model":"pi\/bridge-/ } }, ($, request, send) => answer(request) ?? send(request));
+      on("http.fetch", { init: { body: /^\{"model":"pi\/bridge-/ } }, (_, request, send) => answer(request) ?? send(request));
     }
     markStarted();
     return next(e);
