@@ -6,6 +6,8 @@ export type Loop = {
   rows: Row[];
   results: Record<string, unknown>;
   text: string;
+  /** When the turn began. */
+  since?: number;
   spawn?: AgentSpawnInput;
   /** Set from a pi agent's first step until its turn ends. */
   key?: string;

@@ -1,10 +1,10 @@
 // Answers every model request of a `pi/…` agent. Steps of other models never enter these hooks.
 import type { EngineInterface, On, StreamNext, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
-import { exchange, messageOf, notify } from "./bridge.ts";
+import { exchange, messageOf, notify, send } from "./bridge.ts";
 import { intercept } from "./intercept.ts";
 import { forget, type Loop, loopOf, repliesForLead, reports, workingKey } from "./loops.ts";
 import { rememberInput } from "./tools.ts";
-import type { Opening } from "./wire.ts";
+import type { Opening, Report } from "./wire.ts";
 
 type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 
@@ -30,7 +30,7 @@ function resultOf({ turnId, index }: TurnStepInput, stopReason: TurnStepResult["
 }
 
 /** Needs nothing that could itself fail. */
-async function* sayFailed(e: TurnStepInput, text: string, index: number): Stream {
+async function* say(e: TurnStepInput, text: string, index: number): Stream {
   if (e.agentId !== undefined) reports.set(e.agentId, { ...reports.get(e.agentId), text });
   yield { kind: "text", index, text };
   yield { kind: "stop", stopReason: "end_turn", usage: null };
@@ -38,11 +38,11 @@ async function* sayFailed(e: TurnStepInput, text: string, index: number): Stream
 }
 
 async function* markFailed(e: TurnStepInput, next: StreamNext<"turn.step">, report: string, index: number): Stream {
-  if (e.agentId === undefined || next.signal.aborted) return yield* sayFailed(e, report, index);
+  if (e.agentId === undefined || next.signal.aborted) return yield* say(e, report, index);
   // A workflow gets the error alone; any other parent gets the report beside it.
   const error = loopOf(e.agentId).spawn?.workflow ? report : (report.split("\n")[0] ?? report);
   const marked = await intercept((model) => next({ ...e, model }), error).catch(() => undefined);
-  if (marked === undefined) return yield* sayFailed(e, report, index);
+  if (marked === undefined) return yield* say(e, report, index);
   reports.set(e.agentId, { ...reports.get(e.agentId), text: report });
   yield* marked.chunks;
   return resultOf(e, null);
@@ -62,7 +62,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
   let [blocks, call, isPausing, failure] = [0, "", false, `pi failed: ${CUT_OFF}`];
   try {
     for await (const out of exchange($, { kind: "step", key, turn: e.turnId, opening, rows, results }, capture)) {
-      if (out.kind === "failed") failure = out.report;
+      if (out.kind === "failed") return yield* markFailed(e, next, out.report, blocks);
       if (out.kind === "forLead") repliesForLead.push(out);
       if (out.kind === "unreported") reports.set(key, { consumed: "pi-bridge has taken the report" });
       if (out.kind !== "chunk") continue;
@@ -80,17 +80,20 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
   } catch (error) {
     failure = `pi failed: ${messageOf(error)}`;
   }
-  return yield* markFailed(e, next, failure, blocks);
+  const since = next.signal.aborted ? undefined : loop.since;
+  const stored = since === undefined ? undefined : await send<Report>($, { kind: "recover", key, since }).catch(() => undefined);
+  if (stored?.isAnswer) return yield* say(e, stored.text, blocks);
+  return yield* markFailed(e, next, stored?.text ?? failure, blocks);
 }
 
 export function hookSteps(on: On): void {
   // Without the catch, a hook that fails is skipped and the request goes on to Claude's API.
   on("turn.step", { model: /^pi\// }, step).catch(async function* ($, e, next) {
-    return yield* sayFailed(e, `pi failed: the plugin's hook failed (${next.error.message ?? next.error.kind}). Run /pi:setup.`, 9999);
+    return yield* say(e, `pi failed: the plugin's hook failed (${next.error.message ?? next.error.kind}). Run /pi:setup.`, 9999);
   });
 
   on("turn.start", ($, e, next) => {
-    loopOf(e.agentId).text = e.text;
+    Object.assign(loopOf(e.agentId), { text: e.text, since: Date.now() });
     return next(e);
   });
 

@@ -8,7 +8,7 @@ export type CommandOutput = { text: string, exitCode: number, };
 
 export type ContextUsage = { model: string, input_tokens: number, output_tokens: number, cache_read_input_tokens: number, cache_creation_input_tokens: number, };
 
-export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "ran", key: string, call: string, timeoutMs?: number, result: JsonValue, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "ran", key: string, call: string, timeoutMs?: number, result: JsonValue, } | { "kind": "recover", key: string, since: number, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
 
 export type JsonValue = unknown;
 
@@ -21,6 +21,8 @@ label?: string, effort?: string, permissionMode?: string, transcript: string, };
 export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "reply", value: JsonValue, } | { "kind": "error", message: string, };
 
 export type Receipt = { "kind": "taken" } | { "kind": "passed" } | { "kind": "refused", reason: string, };
+
+export type Report = { text: string, isAnswer: boolean, };
 
 export type Request = { 
 /**

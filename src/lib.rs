@@ -3,6 +3,9 @@
 #[cfg(not(unix))]
 compile_error!("pi-bridge runs on Linux and macOS only. On Windows, use WSL.");
 
+#[cfg(not(unix))]
+compile_error!("pi-bridge runs on Linux and macOS only. On Windows, run Claude Code and pi inside WSL.");
+
 pub mod claude;
 pub mod cli;
 pub mod commands;

@@ -40,6 +40,7 @@ fn the_hooks_wire_types_are_current() {
         all.visit::<Request>();
         all.visit::<Out>();
         all.visit::<Receipt>();
+        all.visit::<Report>();
         all.visit::<crate::commands::Output>();
     });
 }

@@ -97,6 +97,9 @@ impl Agents {
             Event::Ran { key, call, timeout_ms, result } => {
                 self.ran(&key, &call, timeout_ms, &result, host).await?
             }
+            Event::Recover { key, since } => {
+                host.reply(super::recovery::report(&key, since, &host.context.project).await?).await
+            }
             Event::Warm => self.pool.warm(&host.launch(&context.cwd)).await,
             Event::Command { name, args } => {
                 let crew = AgentCrew { agents: self.clone(), host: host.clone() };

@@ -24,7 +24,7 @@ async fn dispatch(name: &str, args: &str, crew: &AgentCrew) -> Result<Output> {
     };
     match name {
         "status" => until_interrupted(parse::<runs::Status>(name, words)?.run(project)).await,
-        "result" => parse::<runs::One>(name, words)?.result(project),
+        "result" => parse::<runs::Stored>(name, words)?.run(&crew.host.context).await,
         "cancel" => parse::<runs::One>(name, words)?.cancel(project).await,
         "usage" => parse::<usage::Args>(name, words)?.run(project),
         "setup" => crate::doctor::setup(parse(name, words)?, crew).await,

@@ -14,7 +14,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 /// Opens the last line of the prompt that a command's agent is spawned with.
-pub(super) const ASSIGNMENT_MARK: &str = "\n\n[pi-bridge assignment ";
+const ASSIGNMENT_MARK: &str = "\n\n[pi-bridge assignment ";
 const HAND_BACK_LIMIT: Duration = Duration::from_secs(2);
 const FIRST_STEP_LIMIT: Duration = Duration::from_secs(60);
 
@@ -30,6 +30,12 @@ pub(super) struct Ticket {
     pub finished: oneshot::Sender<Finished>,
     /// Held until the agent's turn has ended.
     pub presence: oneshot::Sender<()>,
+}
+
+/// Whether `prompt` is one that a command spawned its agent with.
+pub(super) fn is_assignment(prompt: &str) -> bool {
+    let id = prompt.rsplit_once(ASSIGNMENT_MARK).and_then(|(_, id)| id.strip_suffix(']'));
+    id.is_some_and(|id| id.chars().all(|digit| digit.is_ascii_hexdigit()))
 }
 
 impl AgentCrew {

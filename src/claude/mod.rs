@@ -12,6 +12,7 @@ mod messages;
 mod opinions;
 mod profile;
 pub mod protocol;
+mod recovery;
 mod response;
 mod tools;
 mod turn;

@@ -48,6 +48,11 @@ pub enum Event {
         timeout_ms: Option<f64>,
         result: Value,
     },
+    /// A step was cut off. The reply is the stored [`Report`] of the run that began `since`, if any did.
+    Recover {
+        key: String,
+        since: i64,
+    },
     /// A delegation looks likely.
     Warm,
     /// A slash command. The first reply is its output; a background command goes on after it.
@@ -239,6 +244,14 @@ pub enum Receipt {
     Refused {
         reason: String,
     },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Report {
+    pub text: String,
+    pub is_answer: bool,
 }
 
 impl Row {

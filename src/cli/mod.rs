@@ -42,7 +42,7 @@ enum Command {
     /// Show this project's running and recent runs
     Status(runs::Status),
     /// Print a run's answer
-    Result(runs::One),
+    Result(runs::Stored),
     /// Print what a run has done
     Logs(logs::Args),
     /// Stop a run
@@ -94,7 +94,7 @@ fn execute(command: Command) -> Result<Output> {
             with_crew(limits, async |crew| args.run(task, crew).await)
         }
         Command::Status(args) => block_on(args.run(&project()?)),
-        Command::Result(args) => args.result(&project()?),
+        Command::Result(args) => block_on(args.run(&crew::context(RunSettings::default())?)),
         Command::Logs(args) => block_on(args.run(&project()?)),
         Command::Cancel(args) => block_on(args.cancel(&project()?)),
         Command::Usage(args) => args.run(&project()?),

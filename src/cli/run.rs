@@ -2,10 +2,9 @@
 
 use super::crew::TerminalCrew;
 use super::output;
-use crate::commands::runs::RunJson;
+use crate::commands::runs::{RunJson, resumable};
 use crate::commands::{Format, Output};
 use crate::crew::{Assignment, Crew};
-use crate::records::store::Store;
 use crate::roles::Role;
 use crate::run::machine::Progress;
 use crate::run::options::{MAX_PROMPT_BYTES, Options, Task, Thinking, ensure_prompt_size};
@@ -70,11 +69,8 @@ impl Args {
 
     pub async fn run(self, task: Task, crew: &TerminalCrew) -> Result<Output> {
         let context = crew.context();
-        let earlier = self
-            .resume
-            .map(|id| Store::open()?.find(id.as_deref(), &context.project)?.record())
-            .transpose()?;
-        let (continues, cwd) = (earlier.map(|record| record.conversation), context.cwd.clone());
+        let continues = self.resume.map(|id| resumable(id.as_deref(), context)).transpose()?;
+        let cwd = context.cwd.clone();
         let assignment =
             Assignment { label: "run".into(), role: Role::Worker, task, cwd, check: None, continues };
         let (mut printed, mut is_mid_line) = (Ok(()), false);

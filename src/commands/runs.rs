@@ -1,10 +1,13 @@
 //! `status`, `result` and `cancel`.
 
+use super::out_file::OutFile;
 use super::usage::UsageJson;
 use super::{Format, Output, table};
+use crate::crew;
 use crate::records::record::Record;
 use crate::records::store::{RunDir, Store};
 use crate::records::watch::ended;
+use crate::roles::Role;
 use crate::run::outcome::Ending;
 use crate::runner::Finished;
 use crate::text::{duration, one_line, thousands};
@@ -38,6 +41,23 @@ pub struct One {
     id: Option<String>,
     #[command(flatten)]
     format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Stored {
+    #[command(flatten)]
+    run: One,
+    #[command(flatten)]
+    out_file: OutFile,
+}
+
+impl Stored {
+    pub async fn run(self, context: &crew::Context) -> Result<Output> {
+        self.out_file.prepare(context)?;
+        let whole = self.run.result(&context.project)?;
+        let opening = one_line(&whole.text, 200);
+        self.out_file.deliver(whole, &opening, context).await
+    }
 }
 
 /// A run as `--json` prints it.
@@ -155,7 +175,7 @@ fn listing(runs: &[(RunDir, Record)]) -> String {
 }
 
 impl One {
-    pub fn result(self, project: &Path) -> Result<Output> {
+    fn result(self, project: &Path) -> Result<Output> {
         let dir = open_store()?.find(self.id.as_deref(), project)?;
         let (record, id) = (dir.record()?, dir.id());
         ensure!(!record.is_running(), "run {id} is still running. `status {id} --wait` waits for it");
@@ -192,4 +212,21 @@ impl One {
             false => Ok(Output::text(format!("Run {id}: {}.", record.state()))),
         }
     }
+}
+
+/// The conversation that `--resume` continues. Without an id, reviews and the runs of removed worktrees are passed over.
+pub fn resumable(id: Option<&str>, context: &crew::Context) -> Result<String> {
+    let store = open_store()?;
+    let record = match id {
+        Some(_) => store.find(id, &context.project)?.record()?,
+        None => {
+            let mut records =
+                store.list(Some(&context.project)).into_iter().filter_map(|dir| dir.record().ok());
+            let latest =
+                records.find(|record| record.agent == Role::Worker.agent_type() && record.cwd.is_dir());
+            latest.context("this project has no pi task to resume")?
+        }
+    };
+    ensure!(!record.is_running(), "run {0} is still running. `status {0} --wait` waits for it", record.id);
+    Ok(record.conversation)
 }

@@ -114,8 +114,10 @@ fn the_sandbox_holds_pis_commands() {
     let bed = bed();
     let sandbox = json!({"enabled": true, "autoAllowBashIfSandboxed": true, "failIfUnavailable": true, "enableWeakerNestedSandbox": true});
     bed.claude_settings(json!({"sandbox": sandbox}));
+    bed.deny(&["Read(./secret.txt)"]);
+    bed.write("secret.txt", "the launch code\n");
     bed.pi([
-        call("bash", json!({"command": "touch inside"})),
+        call("bash", json!({"command": "touch inside; grep -r launch ."})),
         call("bash", json!({"command": "sh -c 'touch ../home/outside'"})),
         say("done"),
     ]);
@@ -124,6 +126,7 @@ fn the_sandbox_holds_pis_commands() {
 
     assert!(bed.path("inside").exists(), "{:?}", bed.last_pi_request().tool_results());
     assert!(!bed.path("~/outside").exists());
+    assert_provider_never_saw(&bed, "launch code");
 }
 
 #[test]

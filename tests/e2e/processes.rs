@@ -32,7 +32,7 @@ fn killing_claude_code_leaves_nothing_and_the_record_says_so() {
 
 #[test]
 fn killing_pi_the_step_or_the_supervisor_is_one_failure_and_a_follow_up_resumes() {
-    for (victim, cause) in [("pi", "SIGKILL"), ("step", "stopped"), ("supervise", "stopped")] {
+    for (victim, cause) in [("pi", "SIGKILL"), ("step", "stopped"), ("supervise", "was killed")] {
         let (bed, checked) = (bed(), Gate::default());
         let session = mid_run(&bed, [message("two").after("pi failed:").behind(&checked)]);
 
@@ -40,6 +40,7 @@ fn killing_pi_the_step_or_the_supervisor_is_one_failure_and_a_follow_up_resumes(
 
         checked.await_arrival();
         assert_failed(&bed.report(), cause);
+        assert_has(&bed.report(), "Partial answer:\npartial words");
         eventually("the record has ended", || !bed.records()[0].1["ending"].is_null());
         assert_failed(&bed.bridge(&["result"]).stdout, "partial words");
         if victim != "step" {

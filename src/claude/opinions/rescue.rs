@@ -5,13 +5,13 @@ use super::line::{quoted_texts, split, unquoted};
 use crate::claude::crew::AgentCrew;
 use crate::commands::Output;
 use crate::commands::out_file::OutFile;
-use crate::crew::{Assignment, Context, Crew};
+use crate::commands::runs::resumable;
+use crate::crew::{Assignment, Crew};
 use crate::race::Field;
-use crate::records::store::Store;
 use crate::roles::Role;
 use crate::run::options::{Options, Task, Thinking};
 use crate::text::one_line;
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
 struct Common {
@@ -99,7 +99,7 @@ pub async fn rescue(name: &str, line: &str, crew: &AgentCrew) -> Result<Output> 
         return common.run_field(Field::race(&task, &models, common.check.clone())?, crew).await;
     }
     ensure!(common.check.is_none(), "--check ranks the results of a race. Add --race, or leave it out");
-    let continues = resume.map(|id| conversation(id.as_deref(), crew.context())).transpose()?;
+    let continues = resume.map(|id| resumable(id.as_deref(), crew.context())).transpose()?;
     let (label, cwd) = (one_line(&task.text, 32), crew.context().cwd.clone());
     common.run_one(Assignment { label, role: Role::Worker, task, cwd, check: None, continues }, crew).await
 }
@@ -108,25 +108,4 @@ pub async fn parallel(name: &str, line: &str, crew: &AgentCrew) -> Result<Output
     let (common, text) = split::<Common>(name, line)?;
     let tasks = quoted_texts(text)?.iter().map(|text| common.task(text)).collect::<Result<_>>()?;
     common.run_field(Field::parallel(tasks, common.check.clone())?, crew).await
-}
-
-/// Without an id, reviews and the runs of removed worktrees are passed over.
-fn conversation(id: Option<&str>, context: &Context) -> Result<String> {
-    let store = Store::open().inspect(Store::close_orphans)?;
-    let record = match id {
-        Some(_) => store.find(id, &context.project)?.record()?,
-        None => {
-            let mut records =
-                store.list(Some(&context.project)).into_iter().filter_map(|dir| dir.record().ok());
-            let latest =
-                records.find(|record| record.agent == Role::Worker.agent_type() && record.cwd.is_dir());
-            latest.context("this project has no pi task to resume")?
-        }
-    };
-    ensure!(
-        !record.is_running(),
-        "run {0} is still running. `/pi:status {0} --wait` waits for it",
-        record.id
-    );
-    Ok(record.conversation)
 }

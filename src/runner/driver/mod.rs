@@ -1,13 +1,14 @@
 //! The loop of one run: it feeds the state machine and carries out its effects.
 
+mod alarms;
+mod asks;
+
 use super::outbox::Outbox;
-use super::pool::{Lease, Pool, START_LIMIT, retire};
-use super::{Answer, Control, Finished, Job, ToolRequest, Update};
+use super::pool::{Lease, Pool, retire};
+use super::{Control, Finished, Job, Update};
 use crate::identity::Identity;
-use crate::pi::config;
 use crate::pi::decoder::{Decoded, MAX_EVENT_BYTES};
 use crate::pi::events::{Dialog, Event};
-use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Setup};
 use crate::pi::process::Heard;
 use crate::records::record::Record;
 use crate::records::recorder::Recorder;
@@ -15,8 +16,7 @@ use crate::records::redact::Redactor;
 use crate::run::machine::{Effect, Input, Progress, Run};
 use crate::run::options::Task;
 use crate::run::outcome::{Ending, Outcome};
-use crate::text::duration;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 use futures_util::future::{BoxFuture, FutureExt};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use jiff::Timestamp;
@@ -30,15 +30,6 @@ use tokio::time::{Instant, sleep_until};
 /// pi gets this long to stop by itself before it is ended.
 const ABORT_GRACE: Duration = Duration::from_millis(300);
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
-
-#[derive(Clone, Copy)]
-enum Alarm {
-    Save,
-    Silence,
-    SlowStart,
-    TimeCap,
-    AbortIgnored,
-}
 
 struct Driver {
     job: Job,
@@ -283,50 +274,6 @@ impl Driver {
         Ok(true)
     }
 
-    fn next_alarm(&self) -> Option<(Instant, Alarm)> {
-        let is_ready = self.lease.as_ref().map(|lease| lease.pi.catalog.is_some());
-        let is_providers_turn =
-            self.run.awaits_provider() && self.dialogs.is_empty() && self.outbox.is_empty();
-        let silence = match is_ready {
-            Some(false) => Some((START_LIMIT, Alarm::SlowStart)),
-            Some(true) if is_providers_turn => {
-                self.job.settings.watchdog().map(|limit| (limit, Alarm::Silence))
-            }
-            _ => None,
-        };
-        let alarms = [
-            silence.map(|(limit, alarm)| (self.last_heard + limit, alarm)),
-            self.save_at.map(|at| (at, Alarm::Save)),
-            self.time_cap.map(|at| (at, Alarm::TimeCap)),
-            self.abort_deadline.map(|at| (at, Alarm::AbortIgnored)),
-        ];
-        alarms.into_iter().flatten().min_by_key(|(at, _)| *at)
-    }
-
-    async fn ring(&mut self, alarm: Alarm) {
-        let cause = match alarm {
-            Alarm::Save => return self.save(),
-            Alarm::Silence => {
-                return self.feed(Input::Silent(self.job.settings.watchdog().unwrap_or_default()));
-            }
-            Alarm::AbortIgnored => return self.lose_pi(String::new()).await,
-            Alarm::SlowStart => {
-                self.last_heard = Instant::now();
-                let locks = config::locks(&self.job.launch.environment);
-                let lock =
-                    locks.first().map(|lock| format!(" If no pi is running, remove {}.", lock.display()));
-                let advice = lock.unwrap_or_else(|| " Run `pi` in a terminal to see why.".into());
-                format!("pi did not start within {}.{advice}", duration(START_LIMIT))
-            }
-            Alarm::TimeCap => {
-                self.time_cap = None;
-                let cap = duration(self.job.settings.max_time().unwrap_or_default());
-                format!("the run reached its cap of {cap} (max_minutes). A follow-up continues the work.")
-            }
-        };
-        self.feed(Input::Stop(Ending::Failed { cause }));
-    }
-
     fn save(&mut self) {
         self.save_at = None;
         self.snapshot();
@@ -387,91 +334,5 @@ impl Driver {
             self.last_notice.clone_from(&dialog.message);
             self.recorder.progress(&Progress::Notice(dialog.message));
         }
-    }
-
-    fn answer(&mut self, Asked { id, ask }: Asked) {
-        let Some(replies) = self.lease.as_ref().map(|lease| lease.pi.replies().clone()) else { return };
-        match ask {
-            Ask::Ready { .. } => {}
-            _ if !self.run.is_working() => replies.send(id, Err::<(), _>(anyhow!("The run was stopped."))),
-            Ask::Prompt { tools, session_file, .. } => match self.set_up(&tools, session_file) {
-                Ok(setup) => replies.send(id, Ok(setup)),
-                Err(error) => {
-                    // Left unanswered, the prompt can never run; nor can this pi take another.
-                    self.lease.iter_mut().for_each(|lease| lease.pi.terminate());
-                    self.feed(Input::Refused(format!("{error:#}")));
-                }
-            },
-            Ask::Instructions { files } => self.instruct(files, Answer { id, replies }),
-            Ask::Tool { call, operation } => {
-                let (answer, conversation) = (Answer { id, replies }, &self.job.conversation);
-                match conversation.brief.permit(&operation, conversation.options.read_only) {
-                    Ok(()) => self.outbox.push(Update::Tool(ToolRequest { call, operation, answer })),
-                    Err(refusal) => answer.send(Err(refusal)),
-                }
-            }
-            Ask::TurnEnd { tools } => {
-                match self.has_new_options.then(|| self.set_up(&tools, None)).transpose() {
-                    Ok(setup) => {
-                        let (messages, resume) = self.run.take_messages();
-                        replies.send(id, Ok(Delivery { messages, resume, setup }));
-                    }
-                    Err(error) => self.feed(Input::Stop(Ending::Failed { cause: format!("{error:#}") })),
-                }
-            }
-        }
-    }
-
-    /// Settles the model and the tools, and stores the conversation as it now stands.
-    fn set_up(&mut self, active: &[String], session_file: Option<std::path::PathBuf>) -> Result<Setup> {
-        let (lease, conversation) = (self.lease.as_mut().context("pi has gone")?, &mut self.job.conversation);
-        let catalog = lease.pi.catalog.as_ref().context("pi has not listed its models")?;
-        let model =
-            catalog.choose(self.stand_in.as_deref().or(conversation.options.model.as_deref()))?.clone();
-        let name = model.full_name();
-        ensure!(
-            self.stand_in.is_none() || !self.run.has_failed_on(&name),
-            "{name} has already failed in this run"
-        );
-        if self.stand_in.is_none() {
-            conversation.options.model = Some(name.clone());
-        }
-        if let Some(file) = session_file {
-            lease.claim(&file);
-            (conversation.session_file, conversation.cwd) = (Some(file), self.job.launch.cwd.clone());
-        }
-        let setup = Setup {
-            provider: model.provider,
-            model: model.id,
-            thinking: conversation.options.thinking,
-            tools: conversation.brief.offer(active, conversation.options.read_only),
-            lent: conversation.brief.lent.iter().map(|loan| loan.tool.clone()).collect(),
-        };
-        if let Err(error) = conversation.save() {
-            self.run.note(format!("a follow-up will not have this conversation: {error:#}"));
-        }
-        self.has_new_options = false;
-        self.recorder.record.activity = "waiting for the model".into();
-        self.save_at.get_or_insert_with(|| Instant::now() + SAVE_INTERVAL);
-        self.feed(Input::Chose(name));
-        Ok(setup)
-    }
-
-    fn instruct(&mut self, files: Vec<ContextFile>, Answer { id, replies }: Answer) {
-        let agent_dir = config::agent_dir(&self.job.launch.environment);
-        let mut instructions = self.job.conversation.brief.instructions(files, &agent_dir);
-        if instructions.files.is_empty() {
-            return replies.send(id, Ok(instructions));
-        }
-        let (reply, denied) = oneshot::channel();
-        self.outbox
-            .push(Update::Screen(instructions.files.iter().map(|file| file.path.clone()).collect(), reply));
-        tokio::spawn(async move {
-            let denied = denied.await.ok();
-            instructions
-                .files
-                .retain(|file| denied.as_ref().is_some_and(|denied| !denied.contains(&file.path)));
-            replies.send(id, Ok(instructions));
-        });
     }
 }

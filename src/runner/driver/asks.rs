@@ -1,0 +1,100 @@
+//! The driver's answers to our pi extension.
+
+use super::{Driver, SAVE_INTERVAL};
+use crate::pi::config;
+use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Setup};
+use crate::run::machine::Input;
+use crate::run::outcome::Ending;
+use crate::runner::{Answer, ToolRequest, Update};
+use anyhow::{Context, Result, anyhow, ensure};
+use std::path::PathBuf;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+impl Driver {
+    pub(super) fn answer(&mut self, Asked { id, ask }: Asked) {
+        let Some(replies) = self.lease.as_ref().map(|lease| lease.pi.replies().clone()) else { return };
+        match ask {
+            Ask::Ready { .. } => {}
+            _ if !self.run.is_working() => replies.send(id, Err::<(), _>(anyhow!("The run was stopped."))),
+            Ask::Prompt { tools, session_file, .. } => match self.set_up(&tools, session_file) {
+                Ok(setup) => replies.send(id, Ok(setup)),
+                Err(error) => {
+                    // Left unanswered, the prompt can never run; nor can this pi take another.
+                    self.lease.iter_mut().for_each(|lease| lease.pi.terminate());
+                    self.feed(Input::Refused(format!("{error:#}")));
+                }
+            },
+            Ask::Instructions { files } => self.instruct(files, Answer { id, replies }),
+            Ask::Tool { call, operation } => {
+                let (answer, conversation) = (Answer { id, replies }, &self.job.conversation);
+                match conversation.brief.permit(&operation, conversation.options.read_only) {
+                    Ok(()) => self.outbox.push(Update::Tool(ToolRequest { call, operation, answer })),
+                    Err(refusal) => answer.send(Err(refusal)),
+                }
+            }
+            Ask::TurnEnd { tools } => {
+                match self.has_new_options.then(|| self.set_up(&tools, None)).transpose() {
+                    Ok(setup) => {
+                        let (messages, resume) = self.run.take_messages();
+                        replies.send(id, Ok(Delivery { messages, resume, setup }));
+                    }
+                    Err(error) => self.feed(Input::Stop(Ending::Failed { cause: format!("{error:#}") })),
+                }
+            }
+        }
+    }
+
+    /// Settles the model and the tools, and stores the conversation as it now stands.
+    fn set_up(&mut self, active: &[String], session_file: Option<PathBuf>) -> Result<Setup> {
+        let (lease, conversation) = (self.lease.as_mut().context("pi has gone")?, &mut self.job.conversation);
+        let catalog = lease.pi.catalog.as_ref().context("pi has not listed its models")?;
+        let model =
+            catalog.choose(self.stand_in.as_deref().or(conversation.options.model.as_deref()))?.clone();
+        let name = model.full_name();
+        ensure!(
+            self.stand_in.is_none() || !self.run.has_failed_on(&name),
+            "{name} has already failed in this run"
+        );
+        if self.stand_in.is_none() {
+            conversation.options.model = Some(name.clone());
+        }
+        if let Some(file) = session_file {
+            lease.claim(&file);
+            (conversation.session_file, conversation.cwd) = (Some(file), self.job.launch.cwd.clone());
+        }
+        let setup = Setup {
+            provider: model.provider,
+            model: model.id,
+            thinking: conversation.options.thinking,
+            tools: conversation.brief.offer(active, conversation.options.read_only),
+            lent: conversation.brief.lent.iter().map(|loan| loan.tool.clone()).collect(),
+        };
+        if let Err(error) = conversation.save() {
+            self.run.note(format!("a follow-up will not have this conversation: {error:#}"));
+        }
+        self.has_new_options = false;
+        self.recorder.record.activity = "waiting for the model".into();
+        self.save_at.get_or_insert_with(|| Instant::now() + SAVE_INTERVAL);
+        self.feed(Input::Chose(name));
+        Ok(setup)
+    }
+
+    fn instruct(&mut self, files: Vec<ContextFile>, Answer { id, replies }: Answer) {
+        let agent_dir = config::agent_dir(&self.job.launch.environment);
+        let mut instructions = self.job.conversation.brief.instructions(files, &agent_dir);
+        if instructions.files.is_empty() {
+            return replies.send(id, Ok(instructions));
+        }
+        let (reply, denied) = oneshot::channel();
+        self.outbox
+            .push(Update::Screen(instructions.files.iter().map(|file| file.path.clone()).collect(), reply));
+        tokio::spawn(async move {
+            let denied = denied.await.ok();
+            instructions
+                .files
+                .retain(|file| denied.as_ref().is_some_and(|denied| !denied.contains(&file.path)));
+            replies.send(id, Ok(instructions));
+        });
+    }
+}
