@@ -13,7 +13,8 @@ const CUT_OFF = "pi-bridge was stopped in the middle of the run. A follow-up res
 
 async function openingOf($: EngineInterface, e: TurnStepInput, { text, spawn }: Loop): Promise<Opening> {
   const [session, agents] = await Promise.all([$.session.info(), $.agent.list()]);
-  const opening = { text, model: e.model, transcript: session.transcriptPath, permissionMode: spawn?.permissionMode };
+  const spawned = { permissionMode: spawn?.permissionMode, isResumed: spawn?.resume !== undefined };
+  const opening = { ...spawned, text, model: e.model, transcript: session.transcriptPath };
   if (e.agentId === undefined) return { ...opening, seat: "main", agentType: session.agentType, effort: e.effort?.toString() };
   const agent = agents.find(({ id }) => id === e.agentId);
   return {

@@ -12,7 +12,11 @@ export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, 
 
 export type JsonValue = unknown;
 
-export type Opening = { text: string, model: string, seat: Seat, agentType?: string, 
+export type Opening = { text: string, model: string, seat: Seat, 
+/**
+ * The agent has had a turn before.
+ */
+isResumed: boolean, agentType?: string, 
 /**
  * What the agent's row calls it.
  */

@@ -89,6 +89,8 @@ pub struct Opening {
     pub text: String,
     pub model: String,
     pub seat: Seat,
+    /// The agent has had a turn before.
+    pub is_resumed: bool,
     pub agent_type: Option<String>,
     /// What the agent's row calls it.
     pub label: Option<String>,

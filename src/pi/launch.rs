@@ -9,11 +9,12 @@ use tokio::process::Command;
 pub const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
 
 /// The entry point comes last: once it is there, all of them are.
-const EXTENSION: [(&str, &str); 5] = [
+const EXTENSION: [(&str, &str); 6] = [
     ("link.ts", include_str!("extension/link.ts")),
     ("tools.ts", include_str!("extension/tools.ts")),
     ("gate.ts", include_str!("extension/gate.ts")),
     ("instructions.ts", include_str!("extension/instructions.ts")),
+    ("rehearse.ts", include_str!("extension/rehearse.ts")),
     ("index.ts", include_str!("extension/index.ts")),
 ];
 

@@ -17,7 +17,7 @@ pub struct Asked {
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Ask {
-    /// pi has started. Needs no reply.
+    /// pi has started. Answered with whether it is a spare, which has time to prepare.
     Ready { catalog: Catalog },
     /// A prompt has arrived. Answered with a [`Setup`]; a refusal drops the prompt.
     Prompt { catalog: Catalog, tools: Vec<String>, session_file: Option<PathBuf> },

@@ -140,6 +140,7 @@ impl Pi {
             Heard::Output(Decoded::Event(Event::ExtensionUiRequest(dialog))) if dialog.awaits_answer() => {
                 self.send(&dialog.response(None));
             }
+            Heard::Asked(Asked { id, ask: Ask::Ready { .. } }) => self.replies.send(id, Ok(true)),
             Heard::Asked(asked) => {
                 self.replies.send(asked.id, Err::<(), _>(anyhow::anyhow!("no task is running")))
             }

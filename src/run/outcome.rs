@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 pub const FAILURE_PREFIX: &str = "pi failed:";
+pub const SEND_AGAIN: &str = "pi has not seen the task: send it again, whole.";
 const SIGNATURE_PREFIX: &str = "— answered by pi,";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

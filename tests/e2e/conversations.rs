@@ -34,6 +34,23 @@ fn a_follow_up_keeps_the_history_and_the_options_until_a_line_changes_one() {
 }
 
 #[test]
+fn a_refused_model_name_does_not_stick_and_read_only_does() {
+    let bed = bed();
+    bed.pi([say("the answer")]);
+    bed.claude([
+        agent("pi:pi", "pi-tools: read-only\npi-model: kimi\none"),
+        message("two").after("ambiguous"),
+    ]);
+
+    bed.headless("go", &[]).success();
+
+    assert_failed(&bed.reports()[0], "send it again");
+    assert_signed(&bed.reports()[1], "the answer", MODEL);
+    assert_eq!(bed.last_pi_request().user_messages(), ["two"]);
+    assert_eq!(bed.last_pi_request().tools(), ["read", "grep", "find", "ls"]);
+}
+
+#[test]
 fn a_follow_up_works_after_the_idle_pi_was_retired() {
     let (bed, retired) = (bed(), Gate::default());
     bed.plugin_settings(json!({"idle_minutes": 0.005}));

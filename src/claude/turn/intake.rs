@@ -11,8 +11,9 @@ use crate::claude::protocol::{Action, Out, Row, Seat};
 use crate::claude::tools::Toolbox;
 use crate::records::conversation::Conversation;
 use crate::run::options::Task;
+use crate::run::outcome::SEND_AGAIN;
 use crate::runner::{self, Finished, Job};
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use tokio::task::JoinSet;
 
@@ -25,7 +26,10 @@ impl Turn {
         let mut inbound = messages::delivered(rows, seat);
         if matches!(self.stage, Stage::New) {
             let text = std::mem::take(&mut self.opening.text);
-            inbound.splice(..0, messages::read(&text, seat, matches!(stored, Ok(None))));
+            inbound.splice(
+                ..0,
+                messages::read(&text, seat, !self.opening.is_resumed && matches!(stored, Ok(None))),
+            );
         }
         for inbound in inbound {
             match inbound {
@@ -112,8 +116,7 @@ impl Turn {
                 (assignment.task, earlier, assignment.check, Some(remote))
             }
             // Its prompt is only the task's first words, and nobody waits for the result.
-            None if messages.first().is_some_and(|message| is_assignment(&message.text)) =>
-            {
+            None if messages.first().is_some_and(|message| is_assignment(&message.text)) => {
                 host.send(Out::Unreported).await;
                 anyhow::bail!("the command that started this agent was interrupted.");
             }
@@ -165,7 +168,7 @@ impl Turn {
 fn joined(messages: &[Message]) -> Result<Task> {
     let mut all = Task::default();
     for message in messages {
-        let Task { text, options } = message.task()?;
+        let Task { text, options } = message.task().map_err(|error| anyhow!("{error:#}\n{SEND_AGAIN}"))?;
         all.text = if all.text.is_empty() { text } else { format!("{}\n\n{text}", all.text) };
         all.options.update(options);
     }

@@ -53,7 +53,9 @@ export default function (pi: ExtensionAPI): void {
       pi.setActiveTools(active);
     }
     if (event.reason === "startup") allowDialogs = declineDialogs(context);
-    ask({ kind: "ready", catalog: catalog(pi, context) }).catch(() => {});
+    ask({ kind: "ready", catalog: catalog(pi, context) })
+      .then(async (isSpare) => isSpare && (await import("./rehearse.ts")).rehearse(context))
+      .catch(() => {});
   });
 
   pi.on("input", async (event, context) => {

@@ -4,7 +4,7 @@ use super::{Driver, SAVE_INTERVAL};
 use crate::pi::config;
 use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Setup};
 use crate::run::machine::Input;
-use crate::run::outcome::Ending;
+use crate::run::outcome::{Ending, SEND_AGAIN};
 use crate::runner::{Answer, ToolRequest, Update};
 use anyhow::{Context, Result, anyhow, ensure};
 use std::path::PathBuf;
@@ -15,14 +15,18 @@ impl Driver {
     pub(super) fn answer(&mut self, Asked { id, ask }: Asked) {
         let Some(replies) = self.lease.as_ref().map(|lease| lease.pi.replies().clone()) else { return };
         match ask {
-            Ask::Ready { .. } => {}
+            Ask::Ready { .. } => replies.send(id, Ok(false)),
             _ if !self.run.is_working() => replies.send(id, Err::<(), _>(anyhow!("The run was stopped."))),
             Ask::Prompt { tools, session_file, .. } => match self.set_up(&tools, session_file) {
                 Ok(setup) => replies.send(id, Ok(setup)),
                 Err(error) => {
                     // Left unanswered, the prompt can never run; nor can this pi take another.
                     self.lease.iter_mut().for_each(|lease| lease.pi.terminate());
-                    self.feed(Input::Refused(format!("{error:#}")));
+                    if self.stand_in.is_some() {
+                        return self.feed(Input::Refused(format!("{error:#}")));
+                    }
+                    self.job.conversation.options.model = self.earlier_model.take();
+                    self.feed(Input::Refused(format!("{error:#}\n{SEND_AGAIN}")));
                 }
             },
             Ask::Instructions { files } => self.instruct(files, Answer { id, replies }),
@@ -45,7 +49,7 @@ impl Driver {
         }
     }
 
-    /// Settles the model and the tools, and stores the conversation as it now stands.
+    /// Settles the model and the tools.
     fn set_up(&mut self, active: &[String], session_file: Option<PathBuf>) -> Result<Setup> {
         let (lease, conversation) = (self.lease.as_mut().context("pi has gone")?, &mut self.job.conversation);
         let catalog = lease.pi.catalog.as_ref().context("pi has not listed its models")?;
@@ -70,9 +74,7 @@ impl Driver {
             tools: conversation.brief.offer(active, conversation.options.read_only),
             lent: conversation.brief.lent.iter().map(|loan| loan.tool.clone()).collect(),
         };
-        if let Err(error) = conversation.save() {
-            self.run.note(format!("a follow-up will not have this conversation: {error:#}"));
-        }
+        self.is_conversation_unsaved = true;
         self.has_new_options = false;
         self.recorder.record.activity = "waiting for the model".into();
         self.save_at.get_or_insert_with(|| Instant::now() + SAVE_INTERVAL);

@@ -43,7 +43,10 @@ struct Driver {
     prompt: String,
     /// The fallback in use, in place of the conversation's model.
     stand_in: Option<String>,
+    /// The conversation's model before this run, to go back to if the asked one does not exist.
+    earlier_model: Option<String>,
     has_new_options: bool,
+    is_conversation_unsaved: bool,
     /// pi loses an abort that comes before it has begun.
     has_begun: bool,
     last_notice: String,
@@ -105,6 +108,7 @@ pub(super) async fn drive(
     };
     // Closing it tells any message that lost the race to the run's end that it was not taken.
     drop(controls);
+    driver.save_conversation();
     let Driver { job, pool, recorder, mut outbox, lease, .. } = driver;
     if let Some(file) = &job.conversation.session_file {
         // pi creates it readable by all, though in a folder that only the user can enter.
@@ -156,6 +160,7 @@ impl Driver {
             run: Run::new(settings.fallbacks(&job.launch.environment), settings.max_dollars(), job.check),
             recorder: Recorder::start(record, &prompt, Redactor::new(&job.launch.environment)),
             time_cap: settings.max_time().map(|cap| Instant::now() + cap),
+            earlier_model: job.conversation.options.model.clone(),
             job,
             pool,
             outbox: Outbox::default(),
@@ -164,6 +169,7 @@ impl Driver {
             prompt: String::new(),
             stand_in: None,
             has_new_options: false,
+            is_conversation_unsaved: true,
             has_begun: false,
             last_notice: String::new(),
             dialogs: FuturesUnordered::new(),
@@ -280,6 +286,14 @@ impl Driver {
         self.recorder.save();
     }
 
+    fn save_conversation(&mut self) {
+        if std::mem::take(&mut self.is_conversation_unsaved)
+            && let Err(error) = self.job.conversation.save()
+        {
+            self.run.note(format!("a follow-up will not have this conversation: {error:#}"));
+        }
+    }
+
     async fn lose_pi(&mut self, how: String) {
         self.abort_deadline = None;
         self.dialogs.clear();
@@ -311,6 +325,8 @@ impl Driver {
     fn observe(&mut self, event: Event) {
         match &event {
             Event::AgentStart => self.has_begun = true,
+            // Not sooner: pi would wait for the disk.
+            Event::TurnStart => self.save_conversation(),
             Event::AutoRetryStart { delay_ms, .. } => self.last_heard += Duration::from_millis(*delay_ms),
             Event::ExtensionUiRequest(dialog) => return self.put_to_host(dialog.clone()),
             Event::Response { command, error, data } if command == "prompt" => {
