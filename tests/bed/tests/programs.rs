@@ -15,7 +15,7 @@ fn the_demo_shows_an_edit_to_approve_and_a_signed_answer() {
     let bed = bed();
     let tui = bed.tui_of(&[DEMO]);
 
-    assert_has(&tui.accept("Do you want to make this edit"), "total=$((total + price))");
+    assert_has(&tui.accept("total=$((total + price))"), "Do you want to make this edit");
 
     assert_has(&tui.wait_for("That is the whole demo"), "prints 12.");
     tui.wait_for("— answered by pi, mock/kimi-k2");
