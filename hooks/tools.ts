@@ -26,8 +26,8 @@ async function ran($: EngineInterface, e: ToolCallInput, result: unknown, timeou
 
 export function hookTools(on: On): void {
   on("session.start", async ($, e, next) => {
-    // Not awaited: it may have to build.
-    binary($).catch(() => {});
+    // It may have to be built. Claude Code's own start goes first.
+    $.clock.after(1000, () => void binary($).catch(() => {}));
     await Promise.all([
       $.tool.register({ name: "pi_progress", description: "Internal to pi agents. Does nothing." }),
       $.tool.register({

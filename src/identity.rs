@@ -7,7 +7,8 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     pub pid: u32,
-    /// Seconds after boot, which a change of the wall clock does not move.
+    /// In seconds, as the kernel keeps it, so that a change of the clock does not move it: after
+    /// boot on Linux, after 1970 on macOS.
     pub started: u64,
 }
 
@@ -22,7 +23,8 @@ impl Identity {
 
     pub fn of_listed(process: &Process) -> Option<Self> {
         let ended = matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead);
-        let started = process.start_time().saturating_sub(System::boot_time().unwrap_or_default());
+        let epoch = if cfg!(target_os = "linux") { System::boot_time().unwrap_or_default() } else { 0 };
+        let started = process.start_time().saturating_sub(epoch);
         (!ended).then_some(Self { pid: process.pid().as_u32(), started })
     }
 

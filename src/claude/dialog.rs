@@ -4,6 +4,8 @@ use super::host::Host;
 use super::protocol::Action;
 use crate::pi::events::Dialog;
 use crate::text::printable;
+use std::time::Duration;
+use tokio::time::timeout;
 
 const MOST_OPTIONS: usize = 4;
 const MORE: &str = "More choices…";
@@ -12,6 +14,15 @@ const KEEP: &str = "Keep it as it is";
 
 /// `None` declines: the user did, or nobody can be asked.
 pub async fn put(dialog: &Dialog, host: &Host) -> Option<String> {
+    match dialog.timeout.filter(|milliseconds| *milliseconds > 0.0) {
+        Some(milliseconds) => {
+            timeout(Duration::from_millis(milliseconds as u64), question(dialog, host)).await.ok()?
+        }
+        None => question(dialog, host).await,
+    }
+}
+
+async fn question(dialog: &Dialog, host: &Host) -> Option<String> {
     let question = [dialog.title.as_str(), &dialog.message, &dialog.prefill].join("\n");
     let question = format!("A pi extension asks: {}", printable(question.trim()));
     let ask = async |options: &[&str]| {

@@ -150,6 +150,8 @@ pub struct Dialog {
     pub options: Vec<String>,
     #[serde(alias = "placeholder")]
     pub prefill: String,
+    /// Milliseconds, after which pi goes on without an answer.
+    pub timeout: Option<f64>,
 }
 
 impl Reply {

@@ -351,6 +351,20 @@ fn an_extensions_dialog_is_a_claude_code_question() {
 }
 
 #[test]
+fn a_dialog_that_times_out_does_not_hold_the_run() {
+    let bed = bed();
+    bed.pi_extension("timed", r#"pi.on("tool_call", async (_event, { ui }) => void (await ui.confirm("Quick?", "", { timeout: 500 })));"#);
+    bed.pi([call("read", json!({"path": "none"})), say("done")]);
+    bed.claude([agent("pi:pi", "work")]);
+
+    let _tui = bed.tui(&["go"]);
+
+    eventually("the run is answered", || {
+        bed.records().iter().any(|(_, run)| run["ending"]["state"] == "answered")
+    });
+}
+
+#[test]
 fn an_extensions_dialog_is_declined_where_nobody_can_answer() {
     let bed = bed();
     bed.pi_extension("questions", QUESTIONS);
