@@ -61,6 +61,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
   Object.assign(loop, { rows: [], results: {} });
   const capture = async (): Promise<string> => (await intercept((model) => next({ ...e, model }), "captured")).body;
   let [blocks, call, isPausing, failure] = [0, "", false, `pi failed: ${CUT_OFF}`];
+  let result: TurnStepResult | undefined;
   try {
     for await (const out of exchange($, { kind: "step", key, turn: e.turnId, opening, rows, results }, capture)) {
       if (out.kind === "failed") return yield* markFailed(e, next, out.report, blocks);
@@ -71,9 +72,10 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
       if (chunk.kind === "tool") call = chunk.id;
       if (chunk.kind === "input") rememberInput(call, chunk.json);
       yield chunk;
-      if (chunk.kind === "stop") return resultOf(e, chunk.stopReason);
-      blocks = chunk.index + 1;
-      if (!isPausing && next.budget.remainingMs < Number(reserve ?? BUDGET_RESERVE_MS)) {
+      // The loop runs to its end: leaving it would have Claude Code hunt down a process tree at every step.
+      if (chunk.kind === "stop") result = resultOf(e, chunk.stopReason);
+      else blocks = chunk.index + 1;
+      if (!result && !isPausing && next.budget.remainingMs < Number(reserve ?? BUDGET_RESERVE_MS)) {
         isPausing = true;
         notify($, { kind: "pause", key });
       }
@@ -81,6 +83,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
   } catch (error) {
     failure = `pi failed: ${messageOf(error)}`;
   }
+  if (result) return result;
   const since = next.signal.aborted ? undefined : loop.since;
   const stored = since === undefined ? undefined : await send<Report>($, { kind: "recover", key, since }).catch(() => undefined);
   if (stored?.isAnswer) return yield* say(e, stored.text, blocks);

@@ -44,7 +44,9 @@ fn the_answer_comes_once_and_whole_in_every_permission_mode() {
         assert_eq!(told.matches("The one answer.").count(), 1, "{mode}: {told}");
         assert_eq!(told.matches("— answered by pi, mock/kimi-k2").count(), 1, "{mode}: {told}");
         assert_lacks(&told, "Looking.");
-        assert_eq!(bed.side_requests().len(), 0, "{mode}");
+        // Auto mode has its classifier review every hand-back, in the one request that is not streamed.
+        let is_review = |request: &&Request| mode == "auto" && request.body["stream"] != true;
+        assert_eq!(bed.side_requests().iter().filter(|request| !is_review(request)).count(), 0, "{mode}");
     }
 }
 

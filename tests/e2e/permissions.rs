@@ -57,9 +57,9 @@ fn pis_edit_raises_the_normal_dialog_with_its_diff() {
     ]);
     let tui = bed.tui(&["have pi edit it"]);
 
-    let dialog = tui.wait_for("Do you want to make this edit to greet.txt?");
+    let dialog = tui.wait_for("+goodbye");
     assert_has(&dialog, "-hello");
-    assert_has(&dialog, "+goodbye");
+    assert_has(&dialog, "Do you want to make this edit to greet.txt?");
     assert_eq!(bed.read("greet.txt"), "hello\nworld\n");
     tui.accept("+goodbye");
     tui.wait_for("touch unwanted");
