@@ -1,11 +1,21 @@
 // Watches pi's calls go through Claude Code, and serves our two tools. Nothing here allows a call.
-import type { EngineInterface, On, SessionAppendInput, ToolCallInput } from "claude-code";
+import type { EngineInterface, On, SessionAppendInput, ToolCallInput, ToolInfo } from "claude-code";
 import { binary } from "./binary.ts";
 import { send } from "./bridge.ts";
 import { loopOf, workingKey } from "./loops.ts";
 
 const BULKY = new Set(["base64", "cells", "content", "originalFile", "pages", "structuredPatch", "oldString", "newString"]);
 const NOT_PIS = { deny: "Only a pi agent calls this tool. Delegate with the Agent tool and subagent_type pi:pi." };
+const OUR_TOOLS: ToolInfo[] = [
+  { name: "pi_progress", description: "Internal to pi agents. Does nothing.", mcp: false },
+  {
+    name: "pi_tool",
+    description: "Lets a pi agent run this tool from a pi extension or pi's MCP.",
+    inputSchema: { type: "object", properties: { name: { type: "string" }, input: {} }, required: ["name"] },
+    mcp: false,
+    isDestructive: true,
+  },
+];
 const exactInputs = new Map<string, string>();
 
 export function rememberInput(call: string, json: string): void {
@@ -24,26 +34,30 @@ async function ran($: EngineInterface, e: ToolCallInput, result: unknown, timeou
   await send($, { kind: "ran", key: e.agentId ?? (await $.session.id()), call: e.tool_use_id, timeoutMs, result: slim(result) });
 }
 
+/** A workflow's agents are in no list, so their model is unknown. */
+async function mayBePi($: EngineInterface, agentId: string | undefined): Promise<boolean> {
+  const model = agentId === undefined ? await $.session.model() : (await $.agent.list()).find(({ id }) => id === agentId)?.model;
+  return model?.startsWith("pi/") ?? true;
+}
+
 export function hookTools(on: On): void {
-  on("session.start", async ($, e, next) => {
+  on("session.start", ($, e, next) => {
     // It may have to be built. Claude Code's own start goes first.
     $.clock.after(1000, () => void binary($).catch(() => {}));
-    await Promise.all([
-      $.tool.register({ name: "pi_progress", description: "Internal to pi agents. Does nothing." }),
-      $.tool.register({
-        name: "pi_tool",
-        description: "Lets a pi agent run this tool from a pi extension or pi's MCP.",
-        inputSchema: { type: "object", properties: { name: { type: "string" }, input: {} }, required: ["name"] },
-      }),
-    ]);
     return next(e);
   });
 
-  on("tool.offer", { tool: ["mcp__pi__pi_tool", "mcp__pi__pi_progress"], for: "list" }, async ($, e, next) =>
-    e.agentId !== undefined || (await $.session.model()).startsWith("pi/") ? next(e) : { isOffered: false },
+  // Cheaper at every start than `$.tool.register`, which sets up an MCP server.
+  on("tool.list", async ($, e, next) => {
+    const listed = await next(e);
+    return listed.value === undefined ? listed : { value: [...listed.value, ...OUR_TOOLS] };
+  });
+
+  on("tool.offer", { tool: ["pi_tool", "pi_progress"], for: "list" }, async ($, e, next) =>
+    e.subagentType?.startsWith("pi:") || (await mayBePi($, e.agentId)) ? next(e) : { isOffered: false },
   );
-  on("tool.call", { tool: "mcp__pi__pi_progress" }, () => ({ result: "pi is still working" }));
-  on("tool.run", { tool: "mcp__pi__pi_tool" }, ($, e) =>
+  on("tool.call", { tool: "pi_progress" }, () => ({ result: "pi is still working" }));
+  on("tool.run", { tool: "pi_tool" }, ($, e) =>
     workingKey(e.agentId) === undefined && !e.tool_use_id.startsWith("toolu_pi_")
       ? NOT_PIS
       : { result: JSON.stringify({ name: e.name, input: e.input }) },

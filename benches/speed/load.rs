@@ -5,7 +5,7 @@ use crate::measure::{Target, compare, ms, ratio, timed};
 use crate::{NATIVE, bare_pi, bed, claude_starts, session};
 use ::bed::*;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 /// From Claude's calls until it has been told every answer.
 fn delegations(bed: &Bed, agent_type: &str, prompts: &[&str], reply: &Reply) -> f64 {

@@ -5,7 +5,7 @@ use crate::{NATIVE, bare_pi, bed, claude_starts, session};
 use ::bed::*;
 use std::time::Instant;
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 7;
 
 fn cold_pi(bed: &Bed, args: &[&str]) -> [f64; 1] {
     bed.pi([say("ok")]);

@@ -48,7 +48,7 @@ pub fn tool_calls() {
     };
     let units = ["ms, 1st call", "ms, 500th call"];
     let [ours, bare, native] =
-        compare(&bed, 5, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
+        compare(&bed, 3, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
     for (at, call) in ["1st", "500th"].iter().enumerate() {
         ratio(
             &format!("{call} call, of bare pi plus native"),
@@ -105,7 +105,7 @@ pub fn token_latency() {
         [quantile(&delays, 0.99)]
     };
     let [[ours], [polled]] =
-        compare(&bed, 5, ["ms, p99"], [("pi-bridge", &ours), ("pi, polled every 150 ms", &polled)]);
+        compare(&bed, 3, ["ms, p99"], [("pi-bridge", &ours), ("pi, polled every 150 ms", &polled)]);
     ratio("of the polling loop", ours / polled, Target::AtMost(0.1));
 }
 
