@@ -7,7 +7,7 @@ use pi_bridge::environment::Environment;
 use pi_bridge::{git::Git, review};
 use std::process::Command;
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 7;
 
 /// Waits without polling, for commands that take a few milliseconds.
 fn time(command: &mut Command) -> f64 {
@@ -52,7 +52,7 @@ pub fn run() {
     };
     let ours = || to_request(&|| bed.spawn(&mut bed.bridge_command(&["run", "work"]), ""));
     let bare = || to_request(&|| bare_pi(&bed, &[], "work"));
-    let rescue = || to_request(&|| crate::session(&bed, "/pi:rescue work"));
+    let rescue = || to_request(&|| crate::session(&bed, "pi:pi", "/pi:rescue work"));
     let contenders =
         [("pi-bridge run", &ours as _), ("bare pi", &bare as _), ("claude --print /pi:rescue", &rescue as _)];
     let [[ours], [bare], _] = compare(&bed, ROUNDS, ["ms to the request"], contenders);

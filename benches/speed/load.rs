@@ -12,7 +12,7 @@ fn delegations(bed: &Bed, agent_type: &str, prompts: &[&str], reply: &Reply) -> 
     let reply = reply.clone();
     bed.rule(move |request| (!request.is_main_loops()).then(|| reply.clone()));
     let called = claude_starts(bed, agent_type, prompts, 0);
-    session(bed, "do it").wait().success();
+    session(bed, agent_type, "do it").wait().success();
     assert_eq!(bed.told_claude().matches("<status>completed</status>").count(), prompts.len());
     ms(called.opened_at().unwrap(), bed.requests(Request::is_main_loops).pop().unwrap().at)
 }
@@ -25,6 +25,11 @@ fn bare(bed: &Bed, prompts: &[&str], reply: &Reply) -> f64 {
     })
 }
 
+fn against_bare_pi(ours: f64, bare: f64, native: f64) {
+    ratio("in all, of bare pi", ours / bare, Target::None);
+    ratio("beyond the host's own, of bare pi", (ours - native).max(0.0) / bare, Target::AtMost(1.25));
+}
+
 /// Each contender gives its time on the usual load and on ten times as much.
 fn judge(
     bed: &Bed,
@@ -35,7 +40,7 @@ fn judge(
 ) {
     let [ours, bare, native] =
         compare(bed, ROUNDS, units, [("pi-bridge", ours), ("bare pi", bare), ("native subagent", native)]);
-    ratio("beyond the host's own, of bare pi", (ours[1] - native[1]) / bare[1], Target::AtMost(1.25));
+    against_bare_pi(ours[1], bare[1], native[1]);
     ratio("ten times the size takes", ours[1] / ours[0], Target::AtMost(10.0));
 }
 
@@ -64,7 +69,7 @@ pub fn prompt() {
         at_both_sizes(&bed, 10 << 20, |bytes| {
             bed.pi([say("ok")]);
             let called = claude_starts(&bed, agent_type, &[&text(bytes)], 0);
-            session(&bed, "do it").wait();
+            session(&bed, agent_type, "do it").wait();
             assert!(agent_type == NATIVE || bed.pi_requests()[0].user_messages() == [text(bytes)]);
             let agents =
                 bed.requests(
@@ -93,13 +98,13 @@ pub fn agents() {
     let contenders =
         [("pi-bridge", &ours as _), ("bare pi", &alone as _), ("native subagents", &native as _)];
     let [[ours], [alone], [native]] = compare(&bed, ROUNDS, ["ms, 16 at once"], contenders);
-    ratio("beyond the host's own, of bare pi", (ours - native) / alone, Target::AtMost(1.25));
+    against_bare_pi(ours, alone, native);
 
     let measured = Gate::default();
     bed.reset_server();
     bed.pi(vec![say("word ".repeat(2000)).wait(&measured); prompts.len()]);
     claude_starts(&bed, "pi:pi", &prompts, 0);
-    let session = session(&bed, "do it");
+    let session = session(&bed, "pi:pi", "do it");
     eventually("all are at work", || bed.pi_requests().len() == prompts.len());
     ratio("supervisor memory, MB", bed.process("supervise").memory_bytes as f64 / 1e6, Target::AtMost(20.0));
     measured.open();

@@ -45,9 +45,10 @@ fn bare_pi(bed: &Bed, args: &[&str], prompt: &str) -> Running {
     bed.spawn(bed.command("pi").args(["--mode", "json"]).args(args), prompt)
 }
 
-/// A headless session that prints its result only.
-fn session(bed: &Bed, prompt: &str) -> Running {
-    bed.spawn(&mut bed.claude_command(&["--print"]), prompt)
+/// A headless session that prints its result only. A native subagent's has no plugin.
+fn session(bed: &Bed, agent_type: &str, prompt: &str) -> Running {
+    let mut claude = if agent_type == NATIVE { bed.command("claude") } else { bed.claude_command(&[]) };
+    bed.spawn(claude.arg("--print"), prompt)
 }
 
 /// Claude starts these agents after `thinking_ms`. The gate opens as it writes the calls.

@@ -43,9 +43,9 @@ pub fn compare<const N: usize, const M: usize>(
     std::array::from_fn(|at| {
         std::array::from_fn(|unit| {
             let figures: Vec<_> = samples[at].iter().map(|figures| figures[unit]).collect();
-            let [low, median, high] = [0.25, 0.5, 0.75].map(|share| quantile(&figures, share));
+            let [low, median, high] = [0.0, 0.5, 1.0].map(|share| quantile(&figures, share));
             println!(
-                "  {:<34}{median:>9.1} {:<16} quartiles {low:.1} to {high:.1}",
+                "  {:<34}{median:>9.1} {:<16} range {low:.1} to {high:.1}",
                 contenders[at].0, units[unit]
             );
             median

@@ -17,7 +17,7 @@ fn cold_pi(bed: &Bed, args: &[&str]) -> [f64; 1] {
 fn delegation(bed: &Bed, agent_type: &str, prompt: &str, thinking_ms: u64) -> [f64; 1] {
     bed.pi([say("ok")]);
     let called = claude_starts(bed, agent_type, &["work"], thinking_ms);
-    session(bed, prompt).wait().success();
+    session(bed, agent_type, prompt).wait().success();
     [ms(called.opened_at().unwrap(), bed.requests(|request| !request.is_main_loops())[0].at)]
 }
 
@@ -53,7 +53,7 @@ pub fn follow_up() {
             agent("pi:pi", "work"),
             Reply::default().pause(500).open(&called).call("SendMessage", message).after("first answer"),
         ]);
-        session(&bed, "do it").wait().success();
+        session(&bed, "pi:pi", "do it").wait().success();
         [ms(called.opened_at().unwrap(), bed.last_pi_request().at)]
     };
     let resumed = || {

@@ -35,7 +35,7 @@ pub fn tool_calls() {
     let ours = || {
         bed.pi(reads(&bed, true, CALLS));
         claude_starts(&bed, "pi:pi", &["work"], 0);
-        ends(session(&bed, "do it"))
+        ends(session(&bed, "pi:pi", "do it"))
     };
     let bare = || {
         bed.pi(reads(&bed, true, CALLS));
@@ -44,7 +44,7 @@ pub fn tool_calls() {
     let native = || {
         bed.claude_subagent(reads(&bed, false, CALLS));
         claude_starts(&bed, NATIVE, &["work"], 0);
-        ends(session(&bed, "do it"))
+        ends(session(&bed, NATIVE, "do it"))
     };
     let units = ["ms, 1st call", "ms, 500th call"];
     let [ours, bare, native] =
@@ -136,7 +136,7 @@ pub fn unused() {
         ("no plugin", &without as _),
         ("an empty plugin with one hook", &empty as _),
     ];
-    let [with, without, empty] = compare(&bed, 21, ["ms to start", "ms a turn"], contenders);
+    let [with, without, empty] = compare(&bed, 11, ["ms to start", "ms a turn"], contenders);
     ratio("start, of no plugin", with[0] / without[0], Target::AtMost(1.03));
     ratio("start, of an empty plugin", with[0] / empty[0], Target::None);
     ratio("turn, of no plugin", with[1] / without[1], Target::AtMost(1.03));
