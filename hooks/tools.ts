@@ -4,6 +4,13 @@ import { binary } from "./binary.ts";
 import { send } from "./bridge.ts";
 import { loopOf, workingKey } from "./loops.ts";
 
+declare module "claude-code" {
+  interface BuiltinToolInputs {
+    pi_progress: object;
+    pi_tool: { name: string; input?: unknown };
+  }
+}
+
 const BULKY = new Set(["base64", "cells", "content", "originalFile", "pages", "structuredPatch", "oldString", "newString"]);
 const NOT_PIS = { deny: "Only a pi agent calls this tool. Delegate with the Agent tool and subagent_type pi:pi." };
 const OUR_TOOLS: ToolInfo[] = [
