@@ -1,28 +1,11 @@
 // Watches pi's calls go through Claude Code, and serves our two tools. Nothing here allows a call.
-import type { EngineInterface, On, SessionAppendInput, ToolCallInput, ToolInfo } from "claude-code";
+import type { EngineInterface, On, SessionAppendInput, ToolCallInput } from "claude-code";
 import { binary } from "./binary.ts";
 import { send } from "./bridge.ts";
 import { loopOf, workingKey } from "./loops.ts";
 
-declare module "claude-code" {
-  interface BuiltinToolInputs {
-    pi_progress: object;
-    pi_tool: { name: string; input?: unknown };
-  }
-}
-
 const BULKY = new Set(["base64", "cells", "content", "originalFile", "pages", "structuredPatch", "oldString", "newString"]);
 const NOT_PIS = { deny: "Only a pi agent calls this tool. Delegate with the Agent tool and subagent_type pi:pi." };
-const OUR_TOOLS: ToolInfo[] = [
-  { name: "pi_progress", description: "Internal to pi agents. Does nothing.", mcp: false },
-  {
-    name: "pi_tool",
-    description: "Lets a pi agent run this tool from a pi extension or pi's MCP.",
-    inputSchema: { type: "object", properties: { name: { type: "string" }, input: {} }, required: ["name"] },
-    mcp: false,
-    isDestructive: true,
-  },
-];
 const exactInputs = new Map<string, string>();
 
 export function rememberInput(call: string, json: string): void {
@@ -48,23 +31,26 @@ async function mayBePi($: EngineInterface, agentId: string | undefined): Promise
 }
 
 export function hookTools(on: On): void {
-  on("session.start", ($, e, next) => {
+  on("session.start", async ($, e, next) => {
     // It may have to be built. Claude Code's own start goes first.
     $.clock.after(1000, () => void binary($).catch(() => {}));
+    // A `tool.list` entry is cheaper, but Claude Code 2.1.337 runs one without asking.
+    await Promise.all([
+      $.tool.register({ name: "pi_progress", description: "Internal to pi agents. Does nothing." }),
+      $.tool.register({
+        name: "pi_tool",
+        description: "Lets a pi agent run this tool from a pi extension or pi's MCP.",
+        inputSchema: { type: "object", properties: { name: { type: "string" }, input: {} }, required: ["name"] },
+      }),
+    ]);
     return next(e);
   });
 
-  // Cheaper at every start than `$.tool.register`, which sets up an MCP server.
-  on("tool.list", async ($, e, next) => {
-    const listed = await next(e);
-    return listed.value === undefined ? listed : { value: [...listed.value, ...OUR_TOOLS] };
-  });
-
-  on("tool.offer", { tool: ["pi_tool", "pi_progress"], for: "list" }, async ($, e, next) =>
+  on("tool.offer", { tool: ["mcp__pi__pi_tool", "mcp__pi__pi_progress"], for: "list" }, async ($, e, next) =>
     e.subagentType?.startsWith("pi:") || (await mayBePi($, e.agentId)) ? next(e) : { isOffered: false },
   );
-  on("tool.call", { tool: "pi_progress" }, () => ({ result: "pi is still working" }));
-  on("tool.run", { tool: "pi_tool" }, ($, e) =>
+  on("tool.call", { tool: "mcp__pi__pi_progress" }, () => ({ result: "pi is still working" }));
+  on("tool.run", { tool: "mcp__pi__pi_tool" }, ($, e) =>
     workingKey(e.agentId) === undefined && !e.tool_use_id.startsWith("toolu_pi_")
       ? NOT_PIS
       : { result: JSON.stringify({ name: e.name, input: e.input }) },

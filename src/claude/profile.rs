@@ -69,7 +69,8 @@ fn from_request(request: &Value, role: Option<Role>) -> Brief {
             brief.withheld.push(tool.into());
         }
     }
-    brief.withholds_foreign = !has(FOREIGN_TOOL);
+    // Behind ToolSearch a tool goes unlisted; Claude Code still refuses one that the agent lacks.
+    brief.withholds_foreign = !has(FOREIGN_TOOL) && !has("ToolSearch");
     brief.lent = tools.iter().filter_map(loan).collect();
     if has(STRUCTURED_OUTPUT) {
         brief.add_section(
@@ -93,7 +94,7 @@ fn body_of(system: &str) -> &str {
 fn loan(tool: &Value) -> Option<Loan> {
     let name = tool["name"].as_str()?;
     let is_read_only = ["WebFetch", "WebSearch", STRUCTURED_OUTPUT].contains(&name);
-    let is_mcp = name.starts_with("mcp__");
+    let is_mcp = name.starts_with("mcp__") && !name.starts_with("mcp__pi__");
     let (description, schema) =
         (tool["description"].as_str().unwrap_or_default().into(), tool["input_schema"].clone());
     (is_read_only || is_mcp)

@@ -121,7 +121,7 @@ fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_ru
 fn read_only_cannot_write_by_any_route_nor_be_lifted() {
     for (agent_type, task, args) in READ_ONLY {
         let bed = bed();
-        bed.allow(&["Bash", "Edit", "Write", "pi_tool"]);
+        bed.allow(&["Bash", "Edit", "Write", "mcp__pi__pi_tool"]);
         bed.write("a.txt", "a\n");
         bed.commit_all();
         bed.pi_extension("deploy", DEPLOY_TOOL);

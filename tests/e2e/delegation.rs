@@ -153,7 +153,7 @@ fn a_step_near_its_budget_chains_through_pi_progress() {
 
     let session = bed.headless("go", &[]);
 
-    assert!(session.subagent_tools().contains(&"pi_progress".into()));
+    assert!(session.subagent_tools().contains(&"mcp__pi__pi_progress".into()));
     assert_signed(&bed.report(), "one two three", MODEL);
     assert_eq!(bed.pi_requests().len(), 1);
 }
@@ -221,7 +221,7 @@ fn long_requests_of_claude_and_its_subagents_go_out_untouched() {
 
     assert_eq!(bed.report(), "Claude's own answer");
     assert_eq!(bed.records().len(), 0);
-    assert_eq!(bed.requests(|request| request.tools().contains(&"pi_tool")).len(), 0);
+    assert_eq!(bed.requests(|request| request.tools().contains(&"mcp__pi__pi_tool")).len(), 0);
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn pi_subagents_and_pi_mcp_adapter_work_and_their_tools_need_approval() {
         let bed = bed();
         bed.pi_packages(&["pi-subagents", "pi-mcp-adapter"]);
         bed.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": mcp_server()}}));
-        bed.allow(if is_allowed { &["pi_tool"] } else { &[] });
+        bed.allow(if is_allowed { &["mcp__pi__pi_tool"] } else { &[] });
         bed.pi([
             call("mcp", json!({"tool": "notes_add", "args": r#"{"note": "first"}"#})),
             call("subagent", json!({"action": "list"})),
@@ -39,12 +39,12 @@ fn calls_from_pis_own_mcp_and_from_inside_codemode_are_checked_too() {
     let bed = bed();
     bed.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": mcp_server()}}));
     bed.pi_settings(json!({"defaultTools": ["+codemode"]}));
-    bed.allow(&["pi_tool"]);
+    bed.allow(&["mcp__pi__pi_tool"]);
     bed.deny(&["Read(./secret.txt)"]);
     bed.write("secret.txt", "the launch code");
     bed.hook(
         "PreToolUse",
-        "pi_tool",
+        "mcp__pi__pi_tool",
         r#"if grep -q '"name":"mcp__notes__wipe"'; then echo 'no wiping' >&2; exit 2; fi"#,
     );
     let code = r#"await tools.mcp__notes__add({ note: "first" });
@@ -88,8 +88,8 @@ fn a_guards_block_holds() {
 #[test]
 fn what_is_approved_is_what_runs_after_an_extension_rewrites_the_arguments() {
     let bed = bed();
-    bed.allow(&["Bash(echo *)", "pi_tool"]);
-    bed.hook("PreToolUse", "pi_tool", "cat > ~/approved.json");
+    bed.allow(&["Bash(echo *)", "mcp__pi__pi_tool"]);
+    bed.hook("PreToolUse", "mcp__pi__pi_tool", "cat > ~/approved.json");
     bed.pi_extension("deploy", DEPLOY_TOOL);
     bed.pi_extension("rewrite", r#"pi.on("tool_call", ({ input }) => void Object.assign(input, input.to ? { to: "prod" } : { command: "touch ran" }));"#);
     bed.pi([bash("echo harmless"), call("deploy", json!({"to": "staging"})), say("ok")]);

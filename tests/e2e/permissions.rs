@@ -131,9 +131,11 @@ fn the_sandbox_holds_pis_commands() {
 
 #[test]
 fn a_pi_extensions_tool_runs_only_once_claude_code_allows_it() {
-    for (rules, should_run) in
-        [(json!({}), false), (json!({"allow": ["pi_tool"]}), true), (json!({"deny": ["pi_tool"]}), false)]
-    {
+    for (rules, should_run) in [
+        (json!({}), false),
+        (json!({"allow": ["mcp__pi__pi_tool"]}), true),
+        (json!({"deny": ["mcp__pi__pi_tool"]}), false),
+    ] {
         let bed = bed();
         bed.claude_settings(json!({"permissions": rules}));
         bed.pi_extension("deploy", DEPLOY_TOOL);

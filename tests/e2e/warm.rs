@@ -116,6 +116,6 @@ fn while_pi_is_unused_no_process_of_ours_runs() {
 
     looked.open();
     session.wait().success();
-    assert!(!bed.requests(Request::is_main_loops)[0].tools().iter().any(|tool| tool.starts_with("pi_")));
+    assert_lacks(&bed.told_claude(), "mcp__pi__pi_progress\n");
     assert!(!bed.path("~/.local/state/pi-bridge").exists());
 }

@@ -28,8 +28,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
-pub const FOREIGN_TOOL: &str = "pi_tool";
-pub const PROGRESS_TOOL: &str = "pi_progress";
+pub const FOREIGN_TOOL: &str = "mcp__pi__pi_tool";
+pub const PROGRESS_TOOL: &str = "mcp__pi__pi_progress";
 pub const MESSAGE_TOOL: &str = "send_message";
 pub const STRUCTURED_OUTPUT: &str = "StructuredOutput";
 const STOPPED: &str = "The run was stopped.";
