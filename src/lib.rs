@@ -1,9 +1,6 @@
 //! Runs the pi coding agent as a Claude Code subagent. `docs/architecture.md` maps the modules.
 
 #[cfg(not(unix))]
-compile_error!("pi-bridge runs on Linux and macOS only. On Windows, use WSL.");
-
-#[cfg(not(unix))]
 compile_error!("pi-bridge runs on Linux and macOS only. On Windows, run Claude Code and pi inside WSL.");
 
 pub mod claude;
