@@ -28,7 +28,7 @@ export function hookAgents(on: On): void {
     const report = reports.get(e.agentId);
     reports.delete(e.agentId);
     if (report?.consumed !== undefined) return { consumed: report.consumed };
-    const isImpostor = e.subagentType.startsWith("pi:") && e.status === "completed" && !/^(pi failed:|— answered by pi)/m.test(e.text);
+    const isImpostor = e.subagentType.startsWith("pi:") && e.status === "completed" && !/^(pi failed:|pi stopped:|— answered by pi)/m.test(e.text);
     return next({ ...e, text: report?.text ?? (report === undefined && isImpostor ? NOT_PI : e.text) });
   });
 }

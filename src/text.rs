@@ -18,9 +18,10 @@ pub fn one_line(text: &str, width: usize) -> String {
     printable(&line)
 }
 
-/// The last `limit` bytes, or a little less to start on a character.
-pub fn tail(text: &str, limit: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+/// The whole words among the last `limit` bytes. Half of a secret could no longer be redacted.
+pub fn last_words(text: &str, limit: usize) -> &str {
+    let Some(surplus) = text.len().checked_sub(limit) else { return text };
+    text[text.ceil_char_boundary(surplus)..].trim_start_matches(|c: char| !c.is_whitespace())
 }
 
 pub fn thousands(number: u64) -> String {

@@ -50,7 +50,7 @@ fn the_extensions_wire_types_are_current() {
     use crate::pi::link::*;
     check("src/pi/extension/wire.ts", |all| {
         all.visit::<Ask>();
-        all.visit::<Ruling>();
+        all.visit::<crate::pi::operation::Ruling>();
         all.visit::<Instructions>();
         all.visit::<Delivery>();
     });

@@ -2,7 +2,7 @@
 
 use super::protocol::{Row, texts};
 use super::response::Response;
-use crate::pi::link::Image;
+use crate::pi::operation::Image;
 use crate::storage::random_id;
 use anyhow::{Result, anyhow};
 use serde_json::Value;

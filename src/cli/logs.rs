@@ -5,7 +5,7 @@ use crate::commands::{Format, Output};
 use crate::records::log::{Entry, Reader};
 use crate::records::store::Store;
 use crate::records::watch::Watch;
-use crate::run::outcome::{Ending, FAILURE_PREFIX};
+use crate::run::outcome::{Ending, FAILURE_PREFIX, STOP_PREFIX};
 use anyhow::Result;
 use std::path::Path;
 
@@ -51,8 +51,11 @@ fn render(entry: &Entry, streaming: &mut Option<&'static str>) -> String {
         Entry::Tool { text } => ("tool", text.as_str(), false),
         Entry::Notice { text } => ("notice", text.as_str(), false),
         Entry::End { ending: Ending::Answered } => ("end", "answered", false),
-        Entry::End { ending: Ending::Failed { cause } | Ending::Cancelled { cause } } => {
+        Entry::End { ending: Ending::Failed { cause } } => {
             (FAILURE_PREFIX.trim_end_matches(':'), cause.as_str(), false)
+        }
+        Entry::End { ending: Ending::Cancelled { cause } } => {
+            (STOP_PREFIX.trim_end_matches(':'), cause.as_str(), false)
         }
     };
     match std::mem::replace(streaming, is_stream.then_some(heading)) {

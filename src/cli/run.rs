@@ -95,8 +95,8 @@ impl Args {
         if self.format.json {
             return Ok(Output::json(&RunJson::of_finished(&finished))?.exiting(exit_code));
         }
-        if let Some(cause) = finished.outcome.cause() {
-            output::error(&format!("{} {cause}", crate::run::outcome::FAILURE_PREFIX));
+        if let Some(headline) = finished.outcome.headline() {
+            output::error(&headline);
         }
         finished.outcome.footer(finished.log.as_deref()).lines().for_each(output::progress);
         Ok(Output::default().exiting(exit_code))

@@ -34,6 +34,7 @@ pub struct UsageJson {
     cache_write: u64,
     /// Dollars; null where pi knows no price.
     cost: Option<f64>,
+    verdicts: u64,
 }
 
 #[derive(Serialize)]
@@ -47,8 +48,9 @@ struct RowJson<'a> {
 
 impl From<Usage> for UsageJson {
     fn from(usage: Usage) -> Self {
-        let Usage { input, output, cache_read, cache_write, .. } = usage;
-        Self { tokens: usage.tokens(), input, output, cache_read, cache_write, cost: usage.known_cost() }
+        let Usage { input, output, cache_read, cache_write, verdicts, .. } = usage;
+        let cost = usage.known_cost();
+        Self { tokens: usage.tokens(), input, output, cache_read, cache_write, cost, verdicts }
     }
 }
 
@@ -97,6 +99,12 @@ impl Args {
             .map(|((day, model), (runs, usage))| line(day.to_string(), model, runs.to_string(), usage));
         let lines = lines.chain([line("total".into(), "", String::new(), &total)]);
         let table = table(["DAY", "MODEL", "RUNS", "IN", "OUT", "CACHE READ", "CACHE WRITE", "COST"], lines);
-        Ok(Output::text(format!("pi usage ({scope})\n{table}")))
+        let verdicts = match total.verdicts {
+            0 => String::new(),
+            count => {
+                format!("\nAuto mode judged pi's calls in {}.", counted(count as usize, "Claude request"))
+            }
+        };
+        Ok(Output::text(format!("pi usage ({scope})\n{table}{verdicts}")))
     }
 }

@@ -69,7 +69,7 @@ fn decode_line(line: &str) -> Decoded {
     let starts = line.match_indices("{\"").map(|(at, _)| &line[at..]);
     let records = starts.filter(|rest| rest.starts_with(r#"{"type":"#) || rest.starts_with(r#"{"id":"#));
     let event = records.take(STARTS_TRIED).find_map(|record| parse_json(record).ok());
-    event.map_or_else(|| Decoded::Stray(crate::text::one_line(line, 200)), Decoded::Event)
+    event.map_or_else(|| Decoded::Stray(line.trim().into()), Decoded::Event)
 }
 
 /// JSON as JavaScript writes it, which may hold halves of a surrogate pair.

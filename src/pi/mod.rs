@@ -6,4 +6,5 @@ pub mod events;
 pub mod launch;
 pub mod link;
 pub mod models;
+pub mod operation;
 pub mod process;

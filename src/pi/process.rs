@@ -6,7 +6,7 @@ use super::launch::{Launch, Mode, Session};
 use super::link::{Ask, Asked};
 use super::models::Catalog;
 use crate::storage::{listen_privately, socket_dir};
-use crate::text::tail;
+use crate::text::last_words;
 use anyhow::{Context, Result};
 use futures_util::StreamExt;
 use rustix::process::{Pid, Signal, kill_process};
@@ -216,7 +216,7 @@ async fn keep_tail(mut stderr: ChildStderr, kept: watch::Sender<String>) {
     let mut piece = vec![0; 4096];
     while let Ok(length @ 1..) = stderr.read(&mut piece).await {
         let text = String::from_utf8_lossy(&piece[..length]);
-        kept.send_modify(|kept| *kept = tail(&format!("{kept}{text}"), STDERR_KEPT).into());
+        kept.send_modify(|kept| *kept = last_words(&format!("{kept}{text}"), STDERR_KEPT).into());
     }
 }
 

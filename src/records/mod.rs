@@ -1,5 +1,5 @@
-//! What runs leave on disk. `docs/records.md` gives the format; a change to it needs a new
-//! [`FORMAT_VERSION`] and a tested migration.
+//! What runs leave on disk. `docs/records.md` gives the format. A field that may be absent can be
+//! added to it; any other change needs a new [`FORMAT_VERSION`] and a tested migration.
 
 pub mod conversation;
 pub mod log;

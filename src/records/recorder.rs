@@ -14,6 +14,8 @@ use std::fs::File;
 use std::io::Write;
 
 const LONGEST_UNLOGGED_TEXT: usize = 16 << 10;
+const LONGEST_LINE: usize = 300;
+const LONGEST_NOTE: usize = 500;
 
 pub struct Recorder {
     pub record: Record,
@@ -52,9 +54,10 @@ impl Recorder {
         self.write(&Entry::Message { text: self.redactor.clean(text) });
     }
 
-    pub fn progress(&mut self, progress: &Progress) {
+    /// Gives `progress` back fit to be shown: a tool's line or a notice is redacted, then shortened.
+    pub fn progress(&mut self, mut progress: Progress) -> Progress {
         let is_thinking = matches!(progress, Progress::Thinking(_));
-        if let Progress::Text(delta) | Progress::Thinking(delta) = progress {
+        if let Progress::Text(delta) | Progress::Thinking(delta) = &progress {
             if is_thinking != self.is_thinking {
                 self.log_text(self.unlogged.len());
                 self.is_thinking = is_thinking;
@@ -64,19 +67,21 @@ impl Recorder {
             if self.unlogged.len() > LONGEST_UNLOGGED_TEXT {
                 self.log_text(self.last_break().unwrap_or(self.unlogged.len()));
             }
-            return;
+            return progress;
         }
         self.log_text(self.unlogged.len());
-        match progress {
-            Progress::ToolStarted(text) | Progress::Notice(text) => {
-                let text = self.redactor.clean(text);
-                self.record.activity = one_line(&text, 80);
-                let is_notice = matches!(progress, Progress::Notice(_));
+        let is_notice = matches!(progress, Progress::Notice(_));
+        match &mut progress {
+            Progress::ToolStarted(line) | Progress::Notice(line) => {
+                *line = one_line(&self.redactor.clean(line), LONGEST_LINE);
+                self.record.activity = one_line(line, 80);
+                let text = line.clone();
                 self.write(&if is_notice { Entry::Notice { text } } else { Entry::Tool { text } });
             }
             Progress::ToolEnded { .. } => self.record.activity = "waiting for the model".into(),
             _ => {}
         }
+        progress
     }
 
     /// Brings the disk up to date.
@@ -93,7 +98,7 @@ impl Recorder {
         if let Ending::Failed { cause } = &mut outcome.ending {
             *cause = self.redactor.clean(cause);
         }
-        outcome.notes.iter_mut().for_each(|note| *note = self.redactor.clean(note));
+        outcome.notes.iter_mut().for_each(|note| *note = one_line(&self.redactor.clean(note), LONGEST_NOTE));
         self.write(&Entry::End { ending: outcome.ending.clone() });
         let (ending, ended) = (Some(outcome.ending.clone()), Some(Timestamp::now()));
         let (model, usage) = (outcome.model.clone(), outcome.usage.clone());

@@ -1,6 +1,7 @@
 //! What an agent is told before its task, and which tools it may use.
 
-use crate::pi::link::{ContextFile, Instructions, LentTool, Operation, QuotedFile};
+use crate::pi::link::{ContextFile, Instructions, LentTool, QuotedFile};
+use crate::pi::operation::Operation;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,9 +1,10 @@
 //! A run as a state machine: inputs in, effects out. It ends in exactly one [`Effect::Finish`].
+//! Notices and notes leave it whole: the recorder shortens them once it has taken out any secret.
 
 use super::outcome::{Ending, Outcome, next_step};
 use super::usage::{Ledger, Usage};
 use crate::pi::events::{self, Billed, Delta, Event, Message, Reply, StopReason};
-use crate::text::{dollars, duration, one_line};
+use crate::text::{dollars, duration};
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -120,6 +121,11 @@ impl Run {
         self.notes.push(note);
     }
 
+    pub fn count_verdicts(&mut self, count: u64) {
+        let model = self.model.clone().unwrap_or_else(|| "unknown".into());
+        self.usage.entry(model).or_default().verdicts += count;
+    }
+
     /// Queues a message for pi's next model request. A run that is ending refuses it.
     pub fn steer(&mut self, message: String) -> bool {
         let accepts = matches!(self.phase, Phase::Working | Phase::Abandoning(_));
@@ -184,27 +190,23 @@ impl Run {
             Event::ToolExecutionStart { tool_name, args } => {
                 self.running_tools += 1;
                 let subject = ["command", "pattern", "path"].into_iter().find_map(|key| args[key].as_str());
-                self.show(Progress::ToolStarted(one_line(
-                    &format!("{tool_name} {}", subject.unwrap_or("")),
-                    200,
-                )));
+                self.show(Progress::ToolStarted(format!("{tool_name} {}", subject.unwrap_or(""))));
             }
             Event::ToolExecutionEnd { tool_call_id } => {
                 self.running_tools = self.running_tools.saturating_sub(1);
                 self.show(Progress::ToolEnded { call: tool_call_id });
             }
             Event::AutoRetryStart { attempt, max_attempts, delay_ms, error_message } => {
-                let (delay, error) =
-                    (duration(Duration::from_millis(delay_ms)), one_line(&error_message, 200));
-                self.notify(format!("retry {attempt} of {max_attempts} in {delay}: {error}"));
+                let delay = duration(Duration::from_millis(delay_ms));
+                self.notify(format!("retry {attempt} of {max_attempts} in {delay}: {error_message}"));
             }
             Event::CompactionStart => self.notify("compacting the conversation".into()),
             Event::CompactionEnd { result, error_message } => {
                 self.bill(result.unwrap_or_default());
-                error_message.into_iter().for_each(|error| self.notify(one_line(&error, 200)));
+                error_message.into_iter().for_each(|error| self.notify(error));
             }
             Event::ExtensionError { extension_path, error } => {
-                self.notify(format!("extension {extension_path}: {}", one_line(&error, 200)));
+                self.notify(format!("extension {extension_path}: {error}"));
             }
             Event::AgentSettled => self.settle(),
             _ => {}
@@ -358,7 +360,7 @@ impl Run {
         let Some(next) = self.fallbacks.pop_front() else {
             return self.finish(Ending::Failed { cause: format!("{failure}\n{step}").trim_end().into() });
         };
-        let note = format!("fell back to {next} after a failure: {}", one_line(&failure, 300));
+        let note = format!("fell back to {next} after a failure: {failure}");
         self.is_falling_back = true;
         self.set_draft_aside();
         self.notify(note.clone());
@@ -378,10 +380,7 @@ impl Run {
         let mut texts = std::mem::take(&mut self.answers);
         texts.extend(Some(std::mem::take(&mut self.aside)).filter(|aside| !aside.is_empty()));
         if matches!(ending, Ending::Failed { .. }) {
-            let unread = self
-                .steers
-                .iter()
-                .map(|text| format!("pi did not get this message: {}", one_line(text, 200)));
+            let unread = self.steers.iter().map(|text| format!("pi did not get this message: {text}"));
             self.notes.extend(unread);
         }
         let (model, usage, notes) = (self.model.clone(), self.usage.clone(), std::mem::take(&mut self.notes));

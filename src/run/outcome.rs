@@ -1,10 +1,12 @@
 //! How a run ended, and the words that tell it.
 
 use super::usage::{Ledger, Usage};
+use crate::text::thousands;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 pub const FAILURE_PREFIX: &str = "pi failed:";
+pub const STOP_PREFIX: &str = "pi stopped:";
 pub const SEND_AGAIN: &str = "pi has not seen the task: send it again, whole.";
 const SIGNATURE_PREFIX: &str = "— answered by pi,";
 
@@ -55,36 +57,52 @@ impl Outcome {
         self.ending.cause()
     }
 
+    /// The line that stands in for an answer.
+    pub fn headline(&self) -> Option<String> {
+        match &self.ending {
+            Ending::Answered => None,
+            Ending::Failed { cause } => Some(format!("{FAILURE_PREFIX} {cause}")),
+            Ending::Cancelled { cause } => {
+                let usage = Usage::total(self.usage.values());
+                let spent = format!("It used {} tokens, cost {}.", thousands(usage.tokens()), usage.cost());
+                Some(format!("{STOP_PREFIX} {cause} {spent} A follow-up resumes the conversation."))
+            }
+        }
+    }
+
     /// The lines that follow the text.
     pub fn footer(&self, log: Option<&Path>) -> String {
         let mut lines: Vec<_> = self.notes.iter().map(|note| format!("[{note}]")).collect();
         let usage = Usage::total(self.usage.values());
-        if self.cause().is_none() {
-            let model = self.model.as_deref().unwrap_or_default();
-            lines.extend([usage.line(), format!("{SIGNATURE_PREFIX} {model}")]);
-        } else {
-            lines.extend((usage.tokens() > 0).then(|| usage.line()));
-            lines.extend(log.map(|log| format!("Log: {}", log.display())));
+        match self.ending {
+            Ending::Answered => {
+                let model = self.model.as_deref().unwrap_or_default();
+                lines.extend([usage.line(), format!("{SIGNATURE_PREFIX} {model}")]);
+            }
+            Ending::Failed { .. } => {
+                lines.extend((usage.tokens() > 0).then(|| usage.line()));
+                lines.extend(log.map(|log| format!("Log: {}", log.display())));
+            }
+            Ending::Cancelled { .. } => {}
         }
         lines.join("\n")
     }
 
     /// Everything that the caller is told.
     pub fn report(&self, log: Option<&Path>) -> String {
-        let parts = match self.cause() {
-            None => vec![self.text.clone()],
-            Some(cause) if self.text.trim().is_empty() => vec![format!("{FAILURE_PREFIX} {cause}")],
-            Some(cause) => {
-                vec![format!("{FAILURE_PREFIX} {cause}"), format!("Partial answer:\n{}", self.text)]
-            }
+        let body = match self.headline() {
+            None => self.text.clone(),
+            Some(headline) if self.text.trim().is_empty() => headline,
+            Some(headline) => format!("{headline}\n\nPartial answer:\n{}", self.text),
         };
-        format!("{}\n\n{}", parts.join("\n\n"), self.footer(log)).trim_end().into()
+        format!("{body}\n\n{}", self.footer(log)).trim_end().into()
     }
 }
 
 /// Whether `text` is a report, as [`Outcome::report`] words one.
 pub fn is_report(text: &str) -> bool {
     text.starts_with(FAILURE_PREFIX)
+        || text.starts_with(STOP_PREFIX)
         || text.lines().last().is_some_and(|last| last.starts_with(SIGNATURE_PREFIX))
 }
 

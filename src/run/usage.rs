@@ -1,7 +1,7 @@
 //! Tokens and dollars, as pi reports them.
 
 use crate::pi::events;
-use crate::text::{dollars, thousands};
+use crate::text::{counted, dollars, thousands};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -15,6 +15,9 @@ pub struct Usage {
     pub dollars: f64,
     /// pi reports a cost of zero for a model whose price it does not know.
     pub unpriced_tokens: u64,
+    /// Requests that Claude Code made to Claude, for auto mode's verdicts on pi's calls.
+    #[serde(default)]
+    pub verdicts: u64,
 }
 
 /// Usage by `provider/model`.
@@ -22,7 +25,7 @@ pub type Ledger = BTreeMap<String, Usage>;
 
 impl From<events::Usage> for Usage {
     fn from(events::Usage { input, output, cache_read, cache_write, cost }: events::Usage) -> Self {
-        let usage = Self { input, output, cache_read, cache_write, dollars: cost.total, unpriced_tokens: 0 };
+        let usage = Self { input, output, cache_read, cache_write, dollars: cost.total, ..Self::default() };
         Self { unpriced_tokens: if cost.total > 0.0 { 0 } else { usage.tokens() }, ..usage }
     }
 }
@@ -35,6 +38,7 @@ impl std::ops::AddAssign for Usage {
         self.cache_write = self.cache_write.saturating_add(more.cache_write);
         self.dollars += more.dollars;
         self.unpriced_tokens = self.unpriced_tokens.saturating_add(more.unpriced_tokens);
+        self.verdicts = self.verdicts.saturating_add(more.verdicts);
     }
 }
 
@@ -67,6 +71,11 @@ impl Usage {
         let cached = cached.into_iter().filter(|(count, _)| *count > 0);
         let counts = [(self.input, "in"), (self.output, "out")].into_iter().chain(cached);
         let counts: Vec<_> = counts.map(|(count, kind)| format!("{} {kind}", thousands(count))).collect();
-        format!("pi usage: {} tokens ({}), cost {}", thousands(self.tokens()), counts.join(", "), self.cost())
+        let tokens = format!("{} tokens ({})", thousands(self.tokens()), counts.join(", "));
+        let verdicts = match self.verdicts {
+            0 => String::new(),
+            count => format!(", and {} for auto mode", counted(count as usize, "Claude request")),
+        };
+        format!("pi usage: {tokens}, cost {}{verdicts}", self.cost())
     }
 }

@@ -8,7 +8,7 @@ pub mod pool;
 
 use crate::pi::events::Dialog;
 use crate::pi::launch::Launch;
-use crate::pi::link::{Operation, Ruling};
+use crate::pi::operation::{Operation, Ruling};
 use crate::pi::process::Replies;
 use crate::records::conversation::Conversation;
 use crate::records::record::Record;
@@ -91,6 +91,7 @@ enum Control {
     Steer(Task, oneshot::Sender<Result<()>>),
     Inform(String),
     Note(String),
+    CountVerdicts(u64),
     MakeReadOnly,
     Stop(Ending),
 }
@@ -115,6 +116,11 @@ impl Remote {
     /// For the caller to read under the answer.
     pub fn note(&self, note: String) {
         self.send(Control::Note(note));
+    }
+
+    /// The host made this many requests of its own to judge pi's calls.
+    pub fn count_verdicts(&self, count: u64) {
+        self.send(Control::CountVerdicts(count));
     }
 
     pub fn make_read_only(&self) {

@@ -27,7 +27,7 @@ fn killing_claude_code_leaves_nothing_and_the_record_says_so() {
     mid_run(&bed, []).kill();
 
     bed.assert_nothing_left();
-    assert_failed(&bed.bridge(&["result"]).stdout, "Claude Code exited");
+    assert_stopped(&bed.bridge(&["result"]).stdout, "Claude Code exited");
 }
 
 #[test]

@@ -225,7 +225,7 @@ fn the_agents_row_and_the_status_line_show_pi_at_work_and_only_then() {
 
     tui.wait_until_gone("agent running");
     eventually("Claude hears of it", || bed.reports().len() == 1);
-    assert_failed(&bed.report(), "cancelled");
+    assert_stopped(&bed.report(), "cancelled");
     eprintln!("{}", tui.screen());
 }
 

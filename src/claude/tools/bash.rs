@@ -6,7 +6,7 @@ use crate::claude::calls::Output;
 use crate::claude::host::Host;
 use crate::claude::protocol::{Action, Seat};
 use crate::crew::Context;
-use crate::pi::link::{Command, Ruling};
+use crate::pi::operation::{Command, Ruling};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use std::fs::File;

@@ -18,7 +18,7 @@ use super::host::Host;
 use super::messages::defused;
 use super::protocol::{Action, Seat};
 use crate::crew::Context;
-use crate::pi::link::{Operation, Ruling};
+use crate::pi::operation::{Operation, Ruling};
 use crate::run::brief::Brief;
 use crate::runner::ToolRequest;
 use anyhow::{Context as _, Result, ensure};

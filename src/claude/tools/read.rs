@@ -2,7 +2,7 @@
 //! file with its own code, so its model sees pi's truncation, line endings and images.
 
 use super::Toolbox;
-use crate::pi::link::{Read, Ruling};
+use crate::pi::operation::{Read, Ruling};
 use anyhow::Result;
 use serde_json::json;
 use std::io::{BufRead, BufReader, Read as _};

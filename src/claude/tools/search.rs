@@ -5,7 +5,7 @@ use super::Toolbox;
 use super::bash::quoted;
 use super::patterns::{alternatives, inert};
 use crate::crew::Context;
-use crate::pi::link::{Ruling, Search};
+use crate::pi::operation::{Ruling, Search};
 use crate::storage::entries;
 use anyhow::{Result, ensure};
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! `write` as Write and `edit` as one Edit. pi has already worked out the file's new content.
 
 use super::Toolbox;
-use crate::pi::link::{Read, Ruling};
+use crate::pi::operation::{Read, Ruling};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use std::path::PathBuf;

@@ -86,7 +86,7 @@ pub(super) async fn drive(
             }
             Some(()) = async { cancels.as_mut()?.recv().await } => {
                 if driver.recorder.dir().is_some_and(|dir| dir.is_cancel_requested()) {
-                    driver.obey(cancelled("the run was cancelled. A follow-up resumes the conversation."));
+                    driver.obey(cancelled("the run was cancelled."));
                 }
             }
             () = &mut alarm_clock, if alarm.is_some() => {
@@ -198,7 +198,7 @@ impl Driver {
     }
 
     fn show(&mut self, progress: Progress) {
-        self.recorder.progress(&progress);
+        let progress = self.recorder.progress(progress);
         self.save_at.get_or_insert_with(|| Instant::now() + SAVE_INTERVAL);
         if !matches!(progress, Progress::Text(_) | Progress::Thinking(_)) {
             self.snapshot();
@@ -257,6 +257,7 @@ impl Driver {
             },
             Control::Inform(context) => self.run.inform(context),
             Control::Note(note) => self.run.note(note),
+            Control::CountVerdicts(count) => self.run.count_verdicts(count),
             Control::MakeReadOnly => {
                 self.has_new_options |=
                     !std::mem::replace(&mut self.job.conversation.options.read_only, true);
@@ -308,7 +309,7 @@ impl Driver {
         match heard {
             Heard::Output(Decoded::Event(event)) => self.observe(event),
             Heard::Output(Decoded::Stray(line)) => {
-                self.recorder.progress(&Progress::Notice(format!("stray output: {line}")))
+                self.recorder.progress(Progress::Notice(format!("stray output: {line}")));
             }
             Heard::Output(Decoded::TooLarge) => {
                 let limit = MAX_EVENT_BYTES >> 20;
@@ -348,7 +349,7 @@ impl Driver {
             self.dialogs.push(answer.map(move |answer| dialog.response(answer.ok().as_deref())).boxed());
         } else if dialog.method == "notify" {
             self.last_notice.clone_from(&dialog.message);
-            self.recorder.progress(&Progress::Notice(dialog.message));
+            self.recorder.progress(Progress::Notice(dialog.message));
         }
     }
 }

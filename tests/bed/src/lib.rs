@@ -2,6 +2,7 @@
 //! servers on loopback. A program that is missing is a failure, never a skip.
 
 mod bed;
+mod classifier;
 mod claude;
 mod processes;
 mod request;
@@ -67,6 +68,15 @@ pub fn assert_signed(report: &str, answer: &str, model: &str) {
 pub fn assert_failed(report: &str, cause: &str) {
     assert!(report.starts_with("pi failed: "), "expected a failure:\n{}", excerpt(report, 6000));
     assert_has(report, cause);
+    assert_lacks(report, "answered by pi");
+}
+
+/// `report` opens with the one line of a stop that names `cause`.
+#[track_caller]
+pub fn assert_stopped(report: &str, cause: &str) {
+    let line = report.lines().next().unwrap_or_default();
+    assert!(line.starts_with("pi stopped: "), "expected a stop:\n{}", excerpt(report, 6000));
+    [cause, " tokens, cost ", "A follow-up resumes"].iter().for_each(|part| assert_has(line, part));
     assert_lacks(report, "answered by pi");
 }
 

@@ -73,14 +73,8 @@ async fn answer(
         let body = json!({ "type": "error", "error": { "type": "scripted_error", "message": message } });
         return (StatusCode::from_u16(*status).unwrap(), Json(body)).into_response();
     }
-    if request.body["stream"] != true {
-        // Auto mode's local classifier is the one request that is not streamed.
-        let (content, usage) = (
-            json!([{ "type": "text", "text": "<severity>0</severity>" }]),
-            json!({ "input_tokens": 1, "output_tokens": 1 }),
-        );
-        let message = json!({ "id": "msg_0", "type": "message", "role": "assistant", "model": request.model(), "content": content, "stop_reason": "end_turn", "usage": usage });
-        return Json(message).into_response();
+    if !request.is_pis() && request.body["stream"] != true {
+        return Json(crate::classifier::answer(&request)).into_response();
     }
     let (pieces, mut stream) = mpsc::channel(64);
     tokio::spawn(async move {

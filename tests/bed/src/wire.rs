@@ -8,7 +8,8 @@ pub(crate) struct Encoder {
     request: Request,
     blocks: usize,
     open_block: Option<&'static str>,
-    call_ids: Vec<String>,
+    /// Each call's id and input.
+    calls: Vec<(String, Value)>,
 }
 
 fn event(data: Value) -> String {
@@ -24,7 +25,7 @@ fn chunk(delta: Value, finish_reason: Option<&str>) -> String {
 
 impl Encoder {
     pub fn new(request: Request) -> Self {
-        Self { request, blocks: 0, open_block: None, call_ids: vec![] }
+        Self { request, blocks: 0, open_block: None, calls: vec![] }
     }
 
     pub fn start(&self) -> String {
@@ -54,8 +55,8 @@ impl Encoder {
     }
 
     pub fn call(&mut self, name: &str, input: &Value) -> String {
-        let (index, id) = (self.call_ids.len(), format!("toolu_{:016x}", fastrand::u64(..)));
-        self.call_ids.push(id.clone());
+        let (index, id) = (self.calls.len(), format!("toolu_{:016x}", fastrand::u64(..)));
+        self.calls.push((id.clone(), input.clone()));
         if self.request.is_pis() {
             let function = json!({ "name": name, "arguments": input.to_string() });
             return chunk(
@@ -68,7 +69,7 @@ impl Encoder {
     }
 
     pub fn end(&mut self, reply: &Reply) -> String {
-        let has_calls = !self.call_ids.is_empty();
+        let has_calls = !self.calls.is_empty();
         if self.request.is_pis() {
             let reason = if reply.is_cut_at_length {
                 "length"
@@ -85,9 +86,7 @@ impl Encoder {
         let mut delta = json!({ "stop_reason": if has_calls { "tool_use" } else { "end_turn" } });
         // In auto mode the server judges Claude's own calls.
         if !self.request.body["safeguards"].is_null() {
-            let verdict = json!({ "type": "evaluated", "outcome": "not_flagged" });
-            let tool_uses: Value = self.call_ids.iter().map(|id| (id, verdict.clone())).collect();
-            delta["safeguard_results"] = json!([{ "type": "dangerous_tool_use", "status": { "type": "available", "tool_uses": tool_uses } }]);
+            delta["safeguard_results"] = crate::classifier::verdicts(&self.request, &self.calls);
         }
         self.close_block()
             + &event(json!({ "type": "message_delta", "delta": delta, "usage": { "output_tokens": 1 } }))
