@@ -47,6 +47,7 @@ use_node
 use_claude "$claude_version"
 use_pi "$pi_version"
 install_pi_packages
+install_sample_project
 
 heading "Tests, on Claude Code $claude_version and pi $pi_version"
 if [ ${#filters[@]} -gt 0 ]; then

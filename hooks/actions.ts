@@ -1,7 +1,23 @@
 // What pi-bridge asks a hook to do. None of it runs a tool call of pi's.
 import type { EngineInterface } from "claude-code";
+import { runCommand } from "./commands.ts";
 import { show } from "./display.ts";
+import { isShielded } from "./shield.ts";
+import { vet } from "./vet.ts";
 import type { Action } from "./wire.ts";
+
+/** A refusal resolves like a success. */
+function done({ deny, isError, text }: { deny?: string; isError?: true; text?: string }): true {
+  if (deny !== undefined || isError) throw new Error(deny ?? text);
+  return true;
+}
+
+async function sandboxed($: EngineInterface, argv: string[]): Promise<string | null> {
+  const { sandbox } = (await $.settings.read()) as { sandbox?: { enabled?: boolean } };
+  if (sandbox?.enabled !== true) return null;
+  // It rejects where the sandbox is unavailable, and Claude's commands then run outside it too.
+  return $.process.run(argv, { sandbox: true }).then(({ stdout }) => stdout, () => null);
+}
 
 export async function act($: EngineInterface, action: Action): Promise<unknown> {
   switch (action.kind) {
@@ -11,6 +27,12 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       return $.ui.ask(action.question, { options: action.options, header: "pi" });
     case "check":
       return Promise.all(action.inputs.map((input) => $.tool.check({ tool: action.tool, input })));
+    case "vet":
+      return vet($, action.files);
+    case "sandboxed":
+      return sandboxed($, action.argv);
+    case "command":
+      return void runCommand($, action.name, action.args).then(({ text }) => show($, text));
     case "send": {
       const { isDelivered, reason } = await $.session.send({ to: action.to, text: action.text });
       if (!isDelivered) throw new Error(reason);
@@ -19,10 +41,10 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
     case "approveShutdown": {
       // The declared type leaves out the object form, which teams accept.
       const message = { type: "shutdown_response", request_id: action.requestId, approve: true } as unknown as string;
-      return $.tool.call({ tool: "SendMessage", to: action.to, message });
+      return done(await $.tool.call({ tool: "SendMessage", to: action.to, message }));
     }
     case "stopTask":
-      return $.tool.call({ tool: "TaskStop", task_id: action.id });
+      return done(await $.tool.call({ tool: "TaskStop", task_id: action.id }));
     case "spawn": {
       const { agentType: subagentType, description, prompt } = action;
       const { agentId, deny } = await $.agent.spawn({ subagentType, description, prompt, cwd: action.cwd ?? undefined });
@@ -31,16 +53,15 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
     }
     case "tell": {
       show($, action.text);
-      return $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } });
+      return done(await $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } }));
     }
     case "settings":
       return $.settings.read();
+    case "isShielded":
+      return isShielded($);
     case "version":
       return (await $.session.version()).version;
-    case "configure": {
-      const { deny } = await $.config.set({ key: `pi.${action.name}`, value: action.value });
-      if (deny !== undefined) throw new Error(deny);
-      return true;
-    }
+    case "configure":
+      return done(await $.config.set({ key: `pi.${action.name}`, value: action.value }));
   }
 }

@@ -29,6 +29,7 @@ export function hookAgents(on: On): void {
     reports.delete(e.agentId);
     if (report?.consumed !== undefined) return { consumed: report.consumed };
     const isImpostor = e.subagentType.startsWith("pi:") && e.status === "completed" && !/^(pi failed:|pi stopped:|— answered by pi)/m.test(e.text);
-    return next({ ...e, text: report?.text ?? (report === undefined && isImpostor ? NOT_PI : e.text) });
+    const text = report?.text ?? (e.status === "stopped" ? (await report?.stopped)?.text : undefined);
+    return next({ ...e, text: text ?? (report === undefined && isImpostor ? NOT_PI : e.text) });
   });
 }

@@ -1,12 +1,21 @@
-// Lets Claude Code build a step's request, and answers it here before it can leave the process.
-// The request is the only place that states an agent's prompt and tool schemas, and an API error
-// is the only way to mark an agent failed.
-import type { Args, HttpResponse, On, TurnStepChunk } from "claude-code";
+// No request for a `pi/…` model leaves the process as it is.
+//
+// A step lets Claude Code build one on purpose: it is the only place that states an agent's prompt
+// and tool schemas, and an API error is the only way to mark an agent failed. Claude Code makes
+// others by itself, to sum up an agent's progress and to get auto mode's verdicts.
+import type { Args, EngineInterface, HttpResponse, On, TurnStepChunk } from "claude-code";
+import { countVerdict } from "./verdicts.ts";
 
+type Fetch = Args<"http.fetch">;
+type Answer = { value: HttpResponse };
 type Interception = { error: string; body?: string };
 type Send = (model: string) => AsyncIterable<TurnStepChunk>;
 
+const PI_MODEL = /^\{"model":"pi\/[^"]*"/;
+const ALIAS_QUESTION = "pi-bridge asks which model an alias stands for";
+
 const interceptions = new Map<string, Interception>();
+let aliasedModel: string | undefined;
 let markStarted = (): void => {};
 const started = new Promise<void>((resolve) => (markStarted = resolve));
 
@@ -27,30 +36,51 @@ export async function intercept(send: Send, error: string): Promise<{ body: stri
   return { body: interception.body, chunks };
 }
 
-/** Nothing for a request that is not ours: Claude Code takes any long body to match a pattern. */
-function answer({ url, init }: Args<"http.fetch">): { value: HttpResponse } | undefined {
-  const body = typeof init?.body === "string" ? init.body : "";
-  const start = `${url.replaceAll("%2F", "/")} ${body.slice(0, 40)}`;
-  const interception = [...interceptions].find(([model]) => start.includes(model))?.[1];
-  if (interception === undefined) return undefined;
-  interception.body = body;
-  const text = JSON.stringify({ type: "error", error: { type: "invalid_request_error", message: interception.error } });
+function refusal(message: string): Answer {
+  const text = JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } });
   return { value: { status: 400, ok: false, headers: { "content-type": "application/json" }, text } };
 }
 
+/** The session's, or Sonnet where the session itself is pi. Only a request spells out an alias. */
+async function claudeModel($: EngineInterface): Promise<string | undefined> {
+  const own = await $.session.model();
+  if (!own.startsWith("pi/")) return own.replace(/\[\w+\]$/, "");
+  if (aliasedModel === undefined) await $.model.complete({ model: "sonnet", prompt: ALIAS_QUESTION, maxTokens: 1 });
+  return aliasedModel;
+}
+
+async function handle<Sent>($: EngineInterface, e: Fetch, next: (e: Fetch) => Promise<Sent>): Promise<Sent | Answer> {
+  const body = typeof e.init?.body === "string" ? e.init.body : "";
+  const address = e.url.replaceAll("%2F", "/");
+  // Claude Code takes any long body to match a pattern.
+  if (!PI_MODEL.test(body) && !/\/models?\/pi\//.test(address)) return next(e);
+  const interception = [...interceptions].find(([model]) => `${address} ${body.slice(0, 40)}`.includes(model))?.[1];
+  if (interception !== undefined) {
+    interception.body = body;
+    return refusal(interception.error);
+  }
+  const model = PI_MODEL.test(body) && body.includes('"copiedCall":"true"') ? await claudeModel($) : undefined;
+  if (model === undefined || !countVerdict(body)) return refusal("A pi model is not one of Claude's.");
+  return next({ ...e, init: { ...e.init, body: body.replace(PI_MODEL, () => `{"model":${JSON.stringify(model)}`) } });
+}
+
 export function hookInterception(on: On): void {
-  on(
-    "http.fetch",
-    { init: { headers: { "x-claude-code-agent-id": /./ }, body: /^\{"model":"pi\/bridge-/ } },
-    ($, e, next) => answer(e) ?? next(e),
-  );
+  // The headers keep the main loop's requests out. One for a verdict names no agent, and has a shorter timeout.
+  on("http.fetch", { init: { headers: { "x-claude-code-agent-id": /./ }, body: PI_MODEL } }, handle);
+  on("http.fetch", { init: { headers: { "x-stainless-timeout": /^(?!600$)/ }, body: PI_MODEL } }, handle);
   // Bedrock and Vertex name the model in the address.
-  on("http.fetch", { url: /\/models?\/pi(\/|%2F)bridge-/ }, ($, e, next) => answer(e) ?? next(e));
+  on("http.fetch", { url: /\/models?\/pi(\/|%2F)/ }, handle);
 
   // The main loop's requests are heard only where the main loop is pi.
   on("session.start", { cwd: /^/ }, async ($, e, next) => {
     if ((await $.session.model().catch(() => "")).startsWith("pi/")) {
-      on("http.fetch", { init: { body: /^\{"model":"pi\/bridge-/ } }, (_, request, send) => answer(request) ?? send(request));
+      on("http.fetch", { init: { body: PI_MODEL } }, handle);
+      on("http.fetch", { init: { body: /pi-bridge asks which model/ } }, (_, request, send) => {
+        const body = typeof request.init?.body === "string" ? request.init.body : "";
+        if (!body.includes(`"${ALIAS_QUESTION}"`) || PI_MODEL.test(body)) return send(request);
+        aliasedModel = (JSON.parse(body) as { model?: string }).model;
+        return refusal("answered");
+      });
     }
     markStarted();
     return next(e);

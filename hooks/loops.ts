@@ -1,28 +1,47 @@
 // What the hooks hear about each loop between two steps.
 import type { AgentSpawnInput } from "claude-code";
-import type { Row } from "./wire.ts";
+import type { Report, Row } from "./wire.ts";
 
-export type Loop = {
+/** What has happened since the loop's last step. */
+export type Interval = {
   rows: Row[];
   results: Record<string, unknown>;
+  verdicts: number;
+  wasUnjudged: boolean;
+  /** The tools whose calls pi-bridge wants to hear of once they have run. */
+  followed: Set<string>;
+  /** Resolves if the run ends before its next step. */
+  runEnded?: Promise<void>;
+  hasRunEnded?: boolean;
+};
+
+export type Loop = {
+  interval: Interval;
   text: string;
+  /** The turn's prompt as it was stored, after any plugin has changed it. */
+  prompt?: { text: string; isTyped: boolean };
   /** When the turn began. */
   since?: number;
   spawn?: AgentSpawnInput;
   /** Set from a pi agent's first step until its turn ends. */
   key?: string;
+  label?: string;
 };
 
 const loops = new Map<string | undefined, Loop>();
 
 /** What to tell each pi agent's parent: the agent's own text, another, or nothing. */
-export const reports = new Map<string, { text?: string; consumed?: string }>();
+export const reports = new Map<string, { text?: string; consumed?: string; stopped?: Promise<Report | undefined> }>();
 
 /** In-process teammates' replies, each waiting for its idle notice to reach the lead. */
 export const repliesForLead: { from: string; report: string }[] = [];
 
+export function newInterval(): Interval {
+  return { rows: [], results: {}, verdicts: 0, wasUnjudged: false, followed: new Set() };
+}
+
 export function loopOf(agentId: string | undefined): Loop {
-  const loop = loops.get(agentId) ?? { rows: [], results: {}, text: "" };
+  const loop = loops.get(agentId) ?? { interval: newInterval(), text: "" };
   loops.set(agentId, loop);
   return loop;
 }

@@ -2,19 +2,29 @@
 import type { On, PluginOptions } from "claude-code";
 import { hookAgents } from "./agents.ts";
 import { useSettings } from "./bridge.ts";
+import { hookCalls } from "./calls.ts";
 import { hookCommands } from "./commands.ts";
 import { hookDisplay } from "./display.ts";
 import { hookGate } from "./gate.ts";
 import { hookInterception } from "./intercept.ts";
 import { hookMessages } from "./messages.ts";
+import { hookRows } from "./rows.ts";
+import { hookShield } from "./shield.ts";
 import { hookSteps } from "./step.ts";
 import { hookTools } from "./tools.ts";
+import { hookVerdicts } from "./verdicts.ts";
+import { hookVetting } from "./vet.ts";
 
 export function register(on: On, options: PluginOptions): void {
   useSettings(options);
   hookSteps(on);
   hookInterception(on);
+  hookShield(on);
   hookTools(on);
+  hookCalls(on);
+  hookVerdicts(on, options);
+  hookVetting(on);
+  hookRows(on);
   hookAgents(on);
   hookMessages(on);
   hookCommands(on);

@@ -1,9 +1,10 @@
 // Answers every model request of a `pi/…` agent. Steps of other models never enter these hooks.
-import type { EngineInterface, On, StreamNext, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
+import type { EngineInterface, On, StreamNext, TurnCompleteInput, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { exchange, messageOf, notify, send } from "./bridge.ts";
+import { show } from "./display.ts";
 import { intercept } from "./intercept.ts";
-import { forget, type Loop, loopOf, repliesForLead, reports, workingKey } from "./loops.ts";
-import { rememberInput } from "./tools.ts";
+import { forget, type Loop, loopOf, newInterval, repliesForLead, reports, workingKey } from "./loops.ts";
+import { isShielded } from "./shield.ts";
 import type { Opening, Report } from "./wire.ts";
 
 type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
@@ -11,10 +12,11 @@ type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 const BUDGET_RESERVE_MS = 3000;
 const CUT_OFF = "pi-bridge was stopped in the middle of the run. A follow-up resumes the conversation.";
 
-async function openingOf($: EngineInterface, e: TurnStepInput, { text, spawn }: Loop): Promise<Opening> {
+async function openingOf($: EngineInterface, e: TurnStepInput, { text, prompt, spawn }: Loop): Promise<Opening> {
   const [session, agents] = await Promise.all([$.session.info(), $.agent.list()]);
   const spawned = { permissionMode: spawn?.permissionMode, isResumed: spawn?.resume !== undefined };
-  const opening = { ...spawned, text, model: e.model, transcript: session.transcriptPath };
+  const task = prompt ?? { text, isTyped: false };
+  const opening = { ...spawned, ...task, isShielded: await isShielded($), model: e.model, transcript: session.transcriptPath };
   if (e.agentId === undefined) return { ...opening, seat: "main", agentType: session.agentType, effort: e.effort?.toString() };
   const agent = agents.find(({ id }) => id === e.agentId);
   return {
@@ -24,6 +26,13 @@ async function openingOf($: EngineInterface, e: TurnStepInput, { text, spawn }: 
     label: agent?.name ?? agent?.description,
     effort: agent?.effort?.toString(),
   };
+}
+
+/** A shielded plugin hears no reminder as it is added, and can only find it in the conversation. */
+async function lastMessage($: EngineInterface, agentId: string | undefined): Promise<unknown[] | undefined> {
+  if (!(await isShielded($))) return undefined;
+  const messages = await $.session.messages({ agentId, as: "api", last: 1 });
+  return "deny" in messages ? undefined : messages.at(-1)?.content;
 }
 
 function resultOf({ turnId, index }: TurnStepInput, stopReason: TurnStepResult["stopReason"]): TurnStepResult {
@@ -38,8 +47,8 @@ async function* say(e: TurnStepInput, text: string, index: number): Stream {
   return resultOf(e, "end_turn");
 }
 
-async function* markFailed(e: TurnStepInput, next: StreamNext<"turn.step">, report: string, index: number): Stream {
-  if (e.agentId === undefined || next.signal.aborted) return yield* say(e, report, index);
+async function* markFailed($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">, report: string, index: number): Stream {
+  if (e.agentId === undefined || (await isShielded($))) return yield* say(e, report, index);
   // A workflow gets the error alone; any other parent gets the report beside it.
   const error = loopOf(e.agentId).spawn?.workflow ? report : (report.split("\n")[0] ?? report);
   const marked = await intercept((model) => next({ ...e, model }), error).catch(() => undefined);
@@ -53,24 +62,27 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
   const loop = loopOf(e.agentId);
   const key = (loop.key ??= e.agentId ?? (await $.session.id()));
   if (e.agentId !== undefined && e.index === 0) reports.set(e.agentId, {});
-  const [opening, reserve] = await Promise.all([
+  const [opening, reserve, message] = await Promise.all([
     e.index === 0 ? openingOf($, e, loop) : undefined,
     $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS"),
+    lastMessage($, e.agentId),
   ]);
-  const { rows, results } = loop;
-  Object.assign(loop, { rows: [], results: {} });
+  if (opening) loop.label = opening.label ?? opening.agentType;
+  const { rows, results, verdicts, wasUnjudged } = loop.interval;
+  const heard = { rows, results, verdicts, wasUnjudged, lastMessage: message };
+  loop.interval = newInterval();
   const capture = async (): Promise<string> => (await intercept((model) => next({ ...e, model }), "captured")).body;
-  let [blocks, call, isPausing, failure] = [0, "", false, `pi failed: ${CUT_OFF}`];
+  let [blocks, isPausing, failure] = [0, false, `pi failed: ${CUT_OFF}`];
   let result: TurnStepResult | undefined;
   try {
-    for await (const out of exchange($, { kind: "step", key, turn: e.turnId, opening, rows, results }, capture)) {
-      if (out.kind === "failed") return yield* markFailed(e, next, out.report, blocks);
+    for await (const out of exchange($, { kind: "step", key, turn: e.turnId, opening, ...heard }, capture)) {
+      if (out.kind === "failed") return yield* markFailed($, e, next, out.report, blocks);
+      if (out.kind === "stopped") reports.set(key, { ...reports.get(key), text: out.report });
+      if (out.kind === "follow") loop.interval.followed.add(out.tool);
       if (out.kind === "forLead") repliesForLead.push(out);
       if (out.kind === "unreported") reports.set(key, { consumed: "pi-bridge has taken the report" });
       if (out.kind !== "chunk") continue;
       const { chunk } = out;
-      if (chunk.kind === "tool") call = chunk.id;
-      if (chunk.kind === "input") rememberInput(call, chunk.json);
       yield chunk;
       // The loop runs to its end: leaving it would have Claude Code hunt down a process tree at every step.
       if (chunk.kind === "stop") result = resultOf(e, chunk.stopReason);
@@ -84,10 +96,23 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
     failure = `pi failed: ${messageOf(error)}`;
   }
   if (result) return result;
-  const since = next.signal.aborted ? undefined : loop.since;
+  // The turn's end tells of a stop.
+  if (next.signal.aborted) return resultOf(e, null);
+  const { since } = loop;
   const stored = since === undefined ? undefined : await send<Report>($, { kind: "recover", key, since }).catch(() => undefined);
   if (stored?.isAnswer) return yield* say(e, stored.text, blocks);
-  return yield* markFailed(e, next, stored?.text ?? failure, blocks);
+  return yield* markFailed($, e, next, stored?.text ?? failure, blocks);
+}
+
+function endTurn($: EngineInterface, { agentId, turnId, isAborted }: TurnCompleteInput, key: string): void {
+  const ending = send<Report | null>($, { kind: "turnEnd", key, turn: turnId, isAborted });
+  const stopped = ending.catch(() => null).then((report) => report ?? undefined);
+  const report = agentId === undefined ? undefined : reports.get(agentId);
+  if (report) report.stopped = stopped;
+  void stopped.then((ended) => {
+    const line = (ended?.text ?? report?.text)?.split("\n")[0];
+    if (isAborted && line && report?.consumed === undefined) show($, line);
+  });
 }
 
 export function hookSteps(on: On): void {
@@ -103,7 +128,7 @@ export function hookSteps(on: On): void {
 
   on("turn.complete", ($, e, next) => {
     const key = workingKey(e.agentId);
-    if (key !== undefined) notify($, { kind: "turnEnd", key, turn: e.turnId, isAborted: e.isAborted });
+    if (key !== undefined) endTurn($, e, key);
     forget(e.agentId);
     return next(e);
   });

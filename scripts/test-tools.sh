@@ -32,6 +32,11 @@ install_pi_packages() {
   npm_install pi-packages --legacy-peer-deps pi-subagents@0.88.1 pi-mcp-adapter@2.36.0
 }
 
+# A real project that ships its tests, and their runner.
+install_sample_project() {
+  npm_install sample-project minimist@1.2.8 tape@5.9.0
+}
+
 use_typescript_tools() {
   npm_install typescript oxlint@1.100.0 typescript@7.1.2 @types/node@22.20.8
   use_folder typescript
@@ -58,6 +63,9 @@ install_system_tools() {
   for program in tmux shellcheck zip unzip; do
     system_package "$program"
   done
+  # pi's own search, which ours is compared with
+  system_package rg ripgrep
+  if command -v brew >/dev/null; then system_package fd; else command -v fd >/dev/null || system_package fdfind fd-find; fi
   if [ "$(uname -s)" = Linux ]; then
     # Claude Code's sandbox
     system_package bwrap bubblewrap

@@ -53,6 +53,9 @@ pub trait Crew: Sync {
     /// Those of these absolute paths that pi may not read.
     fn unreadable(&self, paths: Vec<PathBuf>) -> impl Future<Output = Result<Vec<PathBuf>>> + Send;
 
+    /// Each text, which was taken from its file, as pi may see it; `None` if it may not.
+    fn vet(&self, files: Vec<(PathBuf, String)>) -> impl Future<Output = Result<Vec<Option<String>>>> + Send;
+
     /// Resolves once the user has interrupted the command.
     fn interrupted(&self) -> impl Future<Output = ()> + Send;
 }

@@ -18,6 +18,7 @@ pub mod review;
 pub mod roles;
 pub mod run;
 pub mod runner;
+pub mod search;
 pub mod settings;
 pub mod storage;
 pub mod supervisor;

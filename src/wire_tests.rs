@@ -41,6 +41,8 @@ fn the_hooks_wire_types_are_current() {
         all.visit::<Out>();
         all.visit::<Receipt>();
         all.visit::<Report>();
+        all.visit::<Prepared>();
+        all.visit::<Replaced>();
         all.visit::<crate::commands::Output>();
     });
 }

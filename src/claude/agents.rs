@@ -4,23 +4,22 @@ use super::board::Board;
 use super::crew::{AgentCrew, Ticket};
 use super::host::Host;
 use super::messages::{Inbound, Message, from_teammate};
-use super::protocol::{Event, Receipt, Step};
-use super::tools::{self, Exact, Spool};
+use super::protocol::{Event, Receipt, Report, Step};
+use super::side::Side;
 use super::turn::Turn;
 use crate::run::outcome::Ending;
-use crate::runner::Remote;
 use crate::runner::pool::Pool;
 use crate::sync::Shared;
 use anyhow::{Context, Result};
-use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
-use tokio::sync::{Mutex, watch};
+use tokio::sync::Mutex;
+
+const LOST: &str = "pi-bridge's supervisor process was killed. A follow-up resumes the conversation.";
 
 pub struct Agents {
     pub pool: Arc<Pool>,
     pub(super) board: Shared<Board>,
-    pub(super) spool: Spool,
     pub(super) tickets: Shared<HashMap<String, Ticket>>,
     /// The turn that each agent is in, by key.
     turns: Shared<HashMap<String, Open>>,
@@ -34,46 +33,10 @@ struct Open {
     turn: Arc<Mutex<Turn>>,
 }
 
-/// The part of a turn that other requests reach while a step is under way.
-#[derive(Default)]
-pub(super) struct Side {
-    pub remote: Shared<Option<Remote>>,
-    /// The teammates who wait for this run's answer.
-    pub askers: Shared<Vec<String>>,
-    pub pause: watch::Sender<bool>,
-    /// By call id.
-    pub exact_writes: Shared<HashMap<String, Exact>>,
-    /// Set while the call that is out would deliver the run's result and end the turn.
-    pub is_delivering: Shared<bool>,
-}
-
-impl Side {
-    pub fn remote(&self) -> Option<Remote> {
-        self.remote.lock().clone()
-    }
-
-    pub fn add_asker(&self, message: &Message) {
-        let mut askers = self.askers.lock();
-        if let Some(asker) = message.asker().filter(|asker| !askers.contains(asker)) {
-            askers.push(asker.clone());
-        }
-    }
-
-    /// Whether the run took the message.
-    pub async fn steer(&self, message: &Message) -> Result<bool> {
-        let Some(remote) = self.remote() else { return Ok(false) };
-        let is_taken = remote.steer(message.task()?).await?;
-        if is_taken {
-            self.add_asker(message);
-        }
-        Ok(is_taken)
-    }
-}
-
 impl Agents {
     pub fn new() -> Result<Arc<Self>> {
-        let (board, spool, tickets, turns) = Default::default();
-        Ok(Arc::new(Self { pool: Pool::new()?, board, spool, tickets, turns }))
+        let (board, tickets, turns) = Default::default();
+        Ok(Arc::new(Self { pool: Pool::new()?, board, tickets, turns }))
     }
 
     pub async fn handle(self: &Arc<Self>, event: Event, host: &Host) -> Result<()> {
@@ -88,16 +51,30 @@ impl Agents {
             Event::TurnEnd { key, turn, is_aborted } => {
                 let ended = self.turns.lock().extract_if(|own, open| *own == key && open.id == turn).next();
                 if let Some((_, open)) = ended {
-                    open.end(is_aborted, host).await;
+                    let stopped = open.end(is_aborted, host).await;
+                    let display = self.board.lock().display();
+                    host.send(display).await;
+                    host.reply(stopped.map(|text| Report { text, is_answer: false })).await;
                 }
             }
             Event::Message { key, teammate, text } => {
                 host.reply(self.message(&key, teammate, text).await).await
             }
-            Event::Ran { key, call, timeout_ms, result } => {
-                self.ran(&key, &call, timeout_ms, &result, host).await?
+            Event::Prepare { key, call, input } => {
+                host.reply(self.side(&key)?.prepare(call, input).await?).await
             }
+            Event::Ran { key, tool, input, result } => {
+                let side = self.side(&key)?;
+                tokio::select! {
+                    replaced = side.ran(&tool, input, result, host) => host.reply(replaced?).await,
+                    () = host.gone() => {}
+                }
+            }
+            Event::Attend { key } => self.open(&key).context(LOST)?.attend(host).await,
             Event::Recover { key, since } => {
+                if let Some(remote) = self.open(&key).and_then(|open| open.side.remote()) {
+                    remote.stop(Turn::step_was_killed());
+                }
                 host.reply(super::recovery::report(&key, since, &host.context.project).await?).await
             }
             Event::Warm => self.pool.warm(&host.launch(&context.cwd)).await,
@@ -120,12 +97,15 @@ impl Agents {
         self.turns.lock().get(key).cloned()
     }
 
+    fn side(&self, key: &str) -> Result<Arc<Side>> {
+        Ok(self.open(key).context(LOST)?.side)
+    }
+
     async fn step(self: &Arc<Self>, mut step: Step, host: &Host) -> Result<()> {
         let open = match (self.open(&step.key), step.opening.take()) {
             (Some(open), _) if open.id == step.turn => open,
             (earlier, opening) => {
-                let lost = "pi-bridge's supervisor process was killed. A follow-up resumes the conversation.";
-                let (opening, side) = (opening.context(lost)?, Arc::new(Side::default()));
+                let (opening, side) = (opening.context(LOST)?, Arc::new(Side::default()));
                 let turn = Turn::new(step.key.clone(), opening, side.clone(), self.clone());
                 let open = Open { id: step.turn.clone(), side, turn: Arc::new(Mutex::new(turn)) };
                 self.turns.lock().insert(step.key.clone(), open.clone());
@@ -135,6 +115,7 @@ impl Agents {
                 open
             }
         };
+        open.side.claim();
         open.turn.lock().await.step(step, host).await;
         Ok(())
     }
@@ -153,30 +134,33 @@ impl Agents {
             Err(error) => Receipt::Refused { reason: format!("pi did not get the message: {error:#}") },
         }
     }
-
-    async fn ran(
-        &self,
-        key: &str,
-        call: &str,
-        timeout_ms: Option<f64>,
-        result: &Value,
-        host: &Host,
-    ) -> Result<()> {
-        let exact = self.open(key).and_then(|open| open.side.exact_writes.lock().remove(call));
-        match exact {
-            Some(exact) => exact.restore(result),
-            None => tools::await_background(result, timeout_ms, host).await,
-        }
-    }
 }
 
 impl Open {
-    async fn end(self, is_aborted: bool, host: &Host) {
+    /// Between two steps nothing else would hear that the run has ended, and stop its command.
+    async fn attend(&self, host: &Host) {
+        let mut claims = self.side.claims.subscribe();
+        let mut turn = self.turn.lock().await;
+        let claimed = async move { drop(claims.changed().await) };
+        if turn.attend(claimed, host).await {
+            host.reply(true).await;
+        }
+    }
+
+    /// Returns the run's report if it was stopped here and now.
+    async fn end(self, is_aborted: bool, host: &Host) -> Option<String> {
         let cause =
             if is_aborted { "it was stopped in Claude Code." } else { "Claude Code ended the agent's turn." };
         let was_delivered = *self.side.is_delivering.lock() && !is_aborted;
         let ending = if was_delivered { Ending::Answered } else { Ending::Cancelled { cause: cause.into() } };
-        self.side.remote().into_iter().for_each(|remote| remote.stop(ending.clone()));
-        self.turn.lock().await.drain(host).await;
+        let remote = self.side.remote();
+        if let Some(remote) = &remote {
+            remote.stop(ending);
+        }
+        self.side.claim();
+        let finished = self.turn.lock().await.end(host).await;
+        finished
+            .filter(|finished| remote.is_some() && finished.outcome.cause().is_some())
+            .map(|finished| finished.report())
     }
 }

@@ -23,6 +23,10 @@ impl Board {
             self.running.remove(&record.conversation);
             self.finished += usage;
         }
+        self.display()
+    }
+
+    pub fn display(&self) -> Out {
         let spent = Usage::total(self.running.values().map(|(_, usage)| usage).chain([&self.finished]));
         let status =
             format!("{} running · {} this session", counted(self.running.len(), "agent"), spent.cost());

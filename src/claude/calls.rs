@@ -1,6 +1,7 @@
 //! Native tool calls on their way to Claude Code, and their results on the way back.
 
-use super::protocol::{Row, texts};
+use super::protocol::Row;
+use super::reminders::result_text;
 use super::response::Response;
 use crate::pi::operation::Image;
 use crate::storage::random_id;
@@ -11,7 +12,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-/// How long a call waits for a sibling that pi may be holding back, such as a second edit of one file.
+/// How long a call waits for a sibling that pi may be holding back, behind a tool that it runs itself.
 const SIBLING_WAIT: Duration = Duration::from_millis(100);
 
 pub struct Call {
@@ -21,6 +22,8 @@ pub struct Call {
     pub input: Value,
     /// pi's id for the call that this one serves.
     pub serves: String,
+    /// The hooks are to tell when it has run.
+    pub is_followed: bool,
     result: oneshot::Sender<Result<Output>>,
 }
 
@@ -44,6 +47,7 @@ impl Call {
                 name: name.into(),
                 input,
                 serves: serves.into(),
+                is_followed: false,
                 result,
             },
             awaiting,
@@ -55,6 +59,10 @@ impl Call {
 pub struct Calls {
     /// pi's calls that have not ended.
     expected: HashSet<String>,
+    /// pi's calls since the last step, in the order that it made them.
+    arrived: Vec<String>,
+    /// Those of them that have no native call yet. Nothing goes out ahead of them.
+    unready: HashSet<String>,
     ready: Vec<Call>,
     last_added: Option<Instant>,
     sent: HashMap<String, oneshot::Sender<Result<Output>>>,
@@ -69,9 +77,24 @@ impl Calls {
         self.expected.remove(call);
     }
 
+    pub fn arrive(&mut self, call: &str) {
+        self.arrived.push(call.into());
+        self.unready.insert(call.into());
+    }
+
+    /// pi's call has its answer, perhaps with no native call at all.
+    pub fn served(&mut self, call: &str) {
+        self.unready.remove(call);
+    }
+
     pub fn add(&mut self, call: Call) {
+        self.unready.remove(&call.serves);
         self.last_added = Some(Instant::now());
         self.ready.push(call);
+    }
+
+    pub fn can_send(&self) -> bool {
+        self.unready.is_empty()
     }
 
     /// Whether every call that pi made together is here.
@@ -82,20 +105,23 @@ impl Calls {
 
     /// When to stop waiting for the rest.
     pub fn deadline(&self) -> Option<Instant> {
-        self.last_added.map(|added| added + SIBLING_WAIT)
+        self.last_added.filter(|_| self.can_send()).map(|added| added + SIBLING_WAIT)
     }
 
+    /// Claude Code runs a response's calls in their order.
     pub async fn send(&mut self, response: &mut Response<'_>) {
         self.last_added = None;
-        for Call { id, name, input, result, .. } in self.ready.drain(..) {
-            response.call(id.clone(), name, &input).await;
-            self.sent.insert(id, result);
+        let arrived = std::mem::take(&mut self.arrived);
+        self.ready.sort_by_cached_key(|call| arrived.iter().position(|earlier| *earlier == call.serves));
+        for call in self.ready.drain(..) {
+            response.call(&call).await;
+            self.sent.insert(call.id, call.result);
         }
     }
 
     /// Forgets calls that were never sent.
     pub fn discard(&mut self) {
-        (self.ready, self.last_added) = (vec![], None);
+        *self = Self { sent: std::mem::take(&mut self.sent), ..Self::default() };
     }
 
     pub fn settle(&mut self, rows: &[Row], mut records: BTreeMap<String, Value>) {
@@ -116,7 +142,7 @@ impl Calls {
 
 fn output(block: &Value, record: Value) -> Result<Output> {
     let parts = block["content"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let text = block["content"].as_str().map_or_else(|| texts(parts), String::from);
+    let text = result_text(block);
     if block["is_error"] == true {
         let bare =
             text.strip_prefix("<tool_use_error>").and_then(|rest| rest.strip_suffix("</tool_use_error>"));

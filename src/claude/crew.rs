@@ -15,7 +15,6 @@ use tokio::sync::oneshot;
 
 /// Opens the last line of the prompt that a command's agent is spawned with.
 const ASSIGNMENT_MARK: &str = "\n\n[pi-bridge assignment ";
-const HAND_BACK_LIMIT: Duration = Duration::from_secs(2);
 const FIRST_STEP_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct AgentCrew {
@@ -23,49 +22,46 @@ pub struct AgentCrew {
     pub host: Host,
 }
 
-/// Waits, under the prompt that its agent is spawned with, for that agent's first step.
+/// Waits, under the id in its agent's prompt, for that agent's first step.
 pub(super) struct Ticket {
     pub assignment: Assignment,
     pub remote: Shared<Option<Remote>>,
+    /// Used when the agent's turn has ended.
     pub finished: oneshot::Sender<Finished>,
-    /// Held until the agent's turn has ended.
-    pub presence: oneshot::Sender<()>,
 }
 
-/// Whether `prompt` is one that a command spawned its agent with.
-pub(super) fn is_assignment(prompt: &str) -> bool {
-    let id = prompt.rsplit_once(ASSIGNMENT_MARK).and_then(|(_, id)| id.strip_suffix(']'));
-    id.is_some_and(|id| id.chars().all(|digit| digit.is_ascii_hexdigit()))
+/// The task and the ticket's id, if `prompt` is one that a command spawned its agent with.
+pub(super) fn split_assignment(prompt: &str) -> Option<(&str, &str)> {
+    let (task, rest) = prompt.rsplit_once(ASSIGNMENT_MARK)?;
+    let (id, _) = rest.split_once(']')?;
+    id.chars().all(|digit| digit.is_ascii_hexdigit()).then_some((task, id))
 }
 
 impl AgentCrew {
-    async fn spawn_and_wait(&self, assignment: Assignment, prompt: &str) -> Result<Finished> {
+    /// The task goes as the agent's prompt, so that the user's plugins see and can change all of it.
+    async fn spawn_and_wait(&self, mut assignment: Assignment, id: &str) -> Result<Finished> {
+        let prompt = format!("{}{ASSIGNMENT_MARK}{id}]", std::mem::take(&mut assignment.task.text));
         let spawn = Action::Spawn {
             agent_type: assignment.role.agent_type().into(),
             description: assignment.label.clone(),
-            prompt: prompt.into(),
+            prompt,
             cwd: Some(assignment.cwd.clone()).filter(|cwd| *cwd != self.host.context.cwd),
         };
         let (remote, (sender, mut finished)) = (Shared::<Option<Remote>>::default(), oneshot::channel());
-        let (presence, left) = oneshot::channel();
         self.agents
             .tickets
             .lock()
-            .insert(prompt.into(), Ticket { assignment, remote: remote.clone(), finished: sender, presence });
+            .insert(id.into(), Ticket { assignment, remote: remote.clone(), finished: sender });
         self.host.act(spawn).await.context("Claude Code did not start the agent")?;
         let never_started = async {
             tokio::time::sleep(FIRST_STEP_LIMIT).await;
-            let has_started = !self.agents.tickets.lock().contains_key(prompt);
+            let has_started = !self.agents.tickets.lock().contains_key(id);
             if has_started {
                 std::future::pending().await
             }
         };
         tokio::select! {
-            finished = &mut finished => {
-                // Or Claude Code ends its own turn on a line that says it waits for this agent.
-                let _ = tokio::time::timeout(HAND_BACK_LIMIT, left).await;
-                return finished.context("the agent was stopped before pi began");
-            }
+            finished = &mut finished => return finished.context("the agent was stopped before pi began"),
             () = never_started => bail!("the agent never began on pi. Run /pi:setup."),
             () = self.host.gone() => {}
         }
@@ -81,10 +77,9 @@ impl Crew for AgentCrew {
     }
 
     async fn run(&self, assignment: Assignment) -> Finished {
-        let shown = crate::text::one_line(&assignment.task.text, 300);
-        let prompt = format!("{shown}{ASSIGNMENT_MARK}{}]", crate::storage::random_id());
-        let finished = self.spawn_and_wait(assignment, &prompt).await;
-        self.agents.tickets.lock().remove(&prompt);
+        let id = crate::storage::random_id();
+        let finished = self.spawn_and_wait(assignment, &id).await;
+        self.agents.tickets.lock().remove(&id);
         finished.unwrap_or_else(|error| Finished::refused(&error))
     }
 
@@ -94,6 +89,10 @@ impl Crew for AgentCrew {
 
     async fn unreadable(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
         self.host.unreadable(paths).await
+    }
+
+    async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
+        self.host.vet(files).await
     }
 
     async fn interrupted(&self) {

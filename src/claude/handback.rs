@@ -4,10 +4,12 @@ use super::calls::{Awaiting, Call, Calls};
 use super::host::Host;
 use super::messages::{LEAD, defused};
 use super::protocol::{Action, Opening, Out, Row, Seat, StopReason};
+use super::reminders::result_text;
 use super::response::Response;
 use super::tools::message_input;
+use crate::run::outcome::Ending;
 use crate::runner::Finished;
-use serde_json::json;
+use serde_json::{Value, json};
 
 const HANDBACK: &str = "SubagentHandback";
 
@@ -17,9 +19,31 @@ pub fn is_demanded(rows: &[Row]) -> bool {
         .any(|row| row.door == "note" && row.origin == "engine" && row.text().contains("SubagentHandback({"))
 }
 
+/// Why a Stop, SubagentStop or TeammateIdle hook will not let the agent end. It comes as a note or,
+/// in auto mode, as the hand-back tool's result.
+pub fn objection(rows: &[Row]) -> Option<String> {
+    let is_feedback =
+        |text: &String| text.lines().next().is_some_and(|line| line.ends_with(" hook feedback:"));
+    let notes = rows.iter().filter(|row| row.door == "note").map(Row::text).filter(is_feedback);
+    let results = rows.iter().filter(|row| row.door == "tool-result").flat_map(|row| &row.content);
+    let refusals = results.filter_map(|block| {
+        let result: Value = serde_json::from_str(&result_text(block)).ok()?;
+        let message = result["message"].as_str()?;
+        let feedback = &message[message.find("Stop hook feedback:")?..];
+        Some(
+            feedback
+                .rsplit_once("Address the hook's output")
+                .map_or(feedback, |(own, _)| own)
+                .trim()
+                .to_owned(),
+        )
+    });
+    notes.chain(refusals).reduce(|all, one| format!("{all}\n\n{one}"))
+}
+
 pub struct Handback {
     report: String,
-    has_failed: bool,
+    ending: Ending,
     /// Teammates who have not been sent the report yet.
     unsent: Vec<String>,
     sending: Vec<(String, Awaiting)>,
@@ -31,7 +55,7 @@ pub struct Handback {
 impl Handback {
     pub fn new(finished: &Finished, teammates: Vec<String>) -> Self {
         let report = if teammates.is_empty() { finished.report() } else { defused(&finished.report()) };
-        Self { has_failed: finished.outcome.cause().is_some(), unsent: teammates, ..Self::remark(&report) }
+        Self { ending: finished.outcome.ending.clone(), unsent: teammates, ..Self::remark(&report) }
     }
 
     /// For a turn in which pi had nothing to do.
@@ -39,7 +63,7 @@ impl Handback {
         let (unsent, sending, reached) = (vec![], vec![], vec![]);
         Self {
             report: text.into(),
-            has_failed: false,
+            ending: Ending::Answered,
             unsent,
             sending,
             reached,
@@ -57,15 +81,26 @@ impl Handback {
     /// Takes the next step of the way. `None` when the step has ended without a stop chunk.
     pub async fn advance(
         &mut self,
+        key: &str,
         opening: &Opening,
         needs_tool: bool,
         calls: &mut Calls,
         response: &mut Response<'_>,
         host: &Host,
     ) -> Option<StopReason> {
-        if self.has_failed && matches!(opening.seat, Seat::Subagent | Seat::Workflow) {
-            host.send(Out::Failed { report: self.report.clone() }).await;
-            return None;
+        if self.ending != Ending::Answered && matches!(opening.seat, Seat::Subagent | Seat::Workflow) {
+            let report = self.report.clone();
+            if matches!(self.ending, Ending::Cancelled { .. }) && opening.seat == Seat::Subagent {
+                host.send(Out::Stopped { report: report.clone() }).await;
+                if host.act(Action::StopTask { id: key.into() }).await.is_ok() || host.is_gone() {
+                    return None;
+                }
+            }
+            // Marking an agent failed takes a request, which a shielded plugin could not keep from being sent.
+            if !opening.is_shielded {
+                host.send(Out::Failed { report }).await;
+                return None;
+            }
         }
         if needs_tool && opening.seat == Seat::Subagent && !std::mem::replace(&mut self.has_used_tool, true) {
             calls.add(Call::new(HANDBACK, json!({ "message": self.report }), "").0);

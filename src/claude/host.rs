@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
@@ -54,6 +54,10 @@ impl Host {
         self.send(Out::Reply { value: json!(value) }).await;
     }
 
+    pub fn is_gone(&self) -> bool {
+        self.out.is_closed()
+    }
+
     pub async fn gone(&self) {
         self.out.closed().await;
     }
@@ -69,29 +73,5 @@ impl Host {
         };
         self.awaited.0.lock().remove(&id);
         result
-    }
-
-    /// Whether such a call would run with nobody asked.
-    pub async fn allows(&self, tool: &str, input: Value) -> bool {
-        let verdicts = self.act(Action::Check { tool: tool.into(), inputs: vec![input] }).await;
-        verdicts.is_ok_and(|verdicts| verdicts[0]["decision"] == "allow")
-    }
-
-    /// Those of `paths` that a deny or ask rule keeps from being read unasked.
-    pub async fn unreadable(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        if paths.is_empty() {
-            return Ok(paths);
-        }
-        let inputs = paths.iter().map(|path| json!({ "file_path": path.to_string_lossy() })).collect();
-        let verdicts = self.act(Action::Check { tool: "Read".into(), inputs }).await?;
-        let is_cleared = |verdict: &Value| {
-            verdict["decision"] == "allow" || (verdict.is_object() && verdict["rule"].is_null())
-        };
-        Ok(paths
-            .into_iter()
-            .enumerate()
-            .filter(|(at, _)| !is_cleared(&verdicts[at]))
-            .map(|(_, path)| path)
-            .collect())
     }
 }

@@ -19,7 +19,25 @@ const TRAILERS: [&str; 3] = [
 #[derive(Debug, PartialEq)]
 pub enum Inbound {
     Message(Message),
-    Shutdown { from: String, request_id: String },
+    Shutdown {
+        from: String,
+        request_id: String,
+    },
+    /// One of our slash commands. In an agent's view Claude Code passes it on as a message.
+    Command {
+        name: String,
+        args: String,
+    },
+}
+
+impl Inbound {
+    /// Only the user's own typing can be a command.
+    pub fn typed_if(self, is_typed: bool) -> Self {
+        let Self::Message(Message { text, .. }) = &self else { return self };
+        let Some(line) = text.trim().strip_prefix("/pi:").filter(|_| is_typed) else { return self };
+        let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        Self::Command { name: name.into(), args: args.trim().into() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +48,15 @@ pub struct Message {
 }
 
 impl Message {
+    /// A hook's words hold no options, whatever their lines look like.
+    pub fn from_hook(text: String) -> Self {
+        let text = format!(
+            "Your answer was turned back. Deal with this, then answer again:\n{}",
+            crate::text::fenced("", &text)
+        );
+        Self { teammate: None, text }
+    }
+
     /// Who waits for a reply. Another pi's reply gets none, or the two would answer each other for ever.
     pub fn asker(&self) -> Option<&String> {
         self.teammate.as_ref().filter(|sender| *sender == LEAD || !is_report(&self.text))
@@ -59,8 +86,12 @@ pub fn read(text: &str, seat: Seat, is_first_turn: bool) -> Vec<Inbound> {
 /// The messages that Claude Code folded into a running turn.
 pub fn delivered(rows: &[Row], seat: Seat) -> Vec<Inbound> {
     let deliveries = rows.iter().filter(|row| row.door == "delivery" && row.origin != "task-notification");
-    let reminders = deliveries.map(Row::text).filter(|text| !text.contains("\nBackground recorded in the "));
-    reminders.flat_map(|text| read(without_reminder(&text), seat, false)).collect()
+    let messages =
+        deliveries.filter(|row| !row.text().contains("\nBackground recorded in the ")).flat_map(|row| {
+            let inbound = read(without_reminder(&row.text()), seat, false);
+            inbound.into_iter().map(|inbound| inbound.typed_if(row.origin == "composer"))
+        });
+    messages.collect()
 }
 
 pub fn without_reminder(text: &str) -> &str {

@@ -11,9 +11,12 @@ use crate::roles::Role;
 use crate::run::brief::{Brief, Loan};
 use crate::run::options::Options;
 use crate::settings::non_blank;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
+/// How the lines open that Claude Code may put first. Settings decide which of them are there.
+const PREAMBLE: [&str; 3] =
+    ["x-anthropic-billing-header:", "You are Claude Code, Anthropic's", "You are a Claude agent, built on"];
 /// Claude Code's own words that stand before an agent file's body, and after it.
 const BEFORE_BODY: &str = "# Custom Agent Instructions\n";
 const AFTER_BODY: [&str; 3] = [
@@ -31,9 +34,13 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
     };
     let mut brief = match role {
         Some(role) if opening.seat != Seat::Workflow => role.brief(),
+        _ if opening.is_shielded => bail!(
+            "your organization's settings hide this agent's prompt and tools from plugins, so it cannot run on pi. \
+             pi:pi and the roles can, outside a workflow."
+        ),
         _ => {
             let request = host.act(Action::Capture).await.context("cannot read this agent's definition")?;
-            from_request(&crate::pi::decoder::parse_json(request.as_str().unwrap_or_default())?, role)
+            from_request(&crate::pi::decoder::parse_json(request.as_str().unwrap_or_default())?, role)?
         }
     };
     brief.host_instructs = true;
@@ -54,7 +61,7 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
     Ok(Conversation::new(key.into(), host.context.cwd.clone(), options, brief))
 }
 
-fn from_request(request: &Value, role: Option<Role>) -> Brief {
+fn from_request(request: &Value, role: Option<Role>) -> Result<Brief> {
     let tools = request["tools"].as_array().map(Vec::as_slice).unwrap_or_default();
     let has = |name: &str| tools.iter().any(|tool| tool["name"] == name);
     let mut brief = role.map(Role::brief).unwrap_or_default();
@@ -79,14 +86,21 @@ fn from_request(request: &Value, role: Option<Role>) -> Brief {
         );
     }
     if role.is_none() {
-        let system =
-            request["system"].as_array().and_then(|blocks| blocks.get(2..)).map(texts).unwrap_or_default();
-        brief.add_section("agent", body_of(&system));
+        let system = &request["system"];
+        let system = system
+            .as_array()
+            .map_or_else(|| system.as_str().unwrap_or_default().into(), |blocks| texts(blocks));
+        let body = body_of(&system);
+        ensure!(!body.is_empty(), "cannot find this agent's instructions. Its file needs a body.");
+        brief.add_section("agent", body);
     }
-    brief
+    Ok(brief)
 }
 
 fn body_of(system: &str) -> &str {
+    let is_preamble = |line: &&str| PREAMBLE.iter().any(|opening| line.starts_with(opening));
+    let preamble: usize = system.split_inclusive('\n').take(2).take_while(is_preamble).map(str::len).sum();
+    let system = &system[preamble..];
     let body = system.split_once(BEFORE_BODY).map_or(system, |(_, body)| body);
     AFTER_BODY.iter().fold(body, |body, words| body.rsplit_once(words).map_or(body, |(body, _)| body)).trim()
 }
@@ -110,22 +124,6 @@ pub fn absorb(brief: &mut Brief, rows: &[Row]) {
             brief.add_section("preloaded_skills", texts(&row.content[1..]).trim());
         }
     }
-}
-
-/// What the user's hooks added, and the instructions of folders that pi has just entered.
-pub fn added_context(rows: &[Row]) -> impl Iterator<Item = String> {
-    let added =
-        rows.iter().filter(|row| row.door == "hook-context" || row.name.as_deref() == Some("nested_memory"));
-    added.map(Row::text).filter(|text| !text.is_empty())
-}
-
-/// Whether the latest of Claude Code's notes on plan mode turns it on or off.
-pub fn plan_mode(rows: &[Row]) -> Option<bool> {
-    rows.iter().rev().find_map(|row| match row.name.as_deref()? {
-        "plan_mode" => Some(true),
-        "plan_mode_exit" => Some(false),
-        _ => None,
-    })
 }
 
 pub fn join_team(brief: &mut Brief) {

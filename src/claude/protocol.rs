@@ -27,45 +27,31 @@ pub enum Event {
     /// Claude Code wants the agent's next response.
     Step(Box<Step>),
     /// The step is running out of its hook budget.
-    Pause {
-        key: String,
-    },
-    TurnEnd {
-        key: String,
-        turn: String,
-        is_aborted: bool,
-    },
+    Pause { key: String },
+    /// The reply is the run's [`Report`], if this stopped it.
+    TurnEnd { key: String, turn: String, is_aborted: bool },
     /// A message for an agent that is working. The reply is a [`Receipt`].
-    Message {
-        key: String,
-        teammate: Option<String>,
-        text: String,
-    },
-    /// An allowed call has run, and Claude Code has not yet moved on.
+    Message { key: String, teammate: Option<String>, text: String },
+    /// An Edit, Write or NotebookEdit is about to be checked. The reply is [`Prepared`].
+    Prepare { key: String, call: String, input: Value },
+    /// A call of a followed tool has run, and no PostToolUse hook has yet. The reply, if any, is [`Replaced`].
     Ran {
         key: String,
-        call: String,
-        timeout_ms: Option<f64>,
+        tool: String,
+        /// As it was allowed.
+        input: Value,
         result: Value,
     },
+    /// The last step's calls are taking a while. There is a reply only if the run ends meanwhile.
+    Attend { key: String },
     /// A step was cut off. The reply is the stored [`Report`] of the run that began `since`, if any did.
-    Recover {
-        key: String,
-        since: i64,
-    },
+    Recover { key: String, since: i64 },
     /// A delegation looks likely.
     Warm,
     /// A slash command. The first reply is its output; a background command goes on after it.
-    Command {
-        name: String,
-        args: String,
-    },
+    Command { name: String, args: String },
     /// The result of an [`Action`].
-    Done {
-        id: u64,
-        value: Option<Value>,
-        error: Option<String>,
-    },
+    Done { id: u64, value: Option<Value>, error: Option<String> },
 }
 
 #[derive(Deserialize)]
@@ -80,6 +66,12 @@ pub struct Step {
     pub rows: Vec<Row>,
     /// The structured results of the last step's calls, by call id.
     pub results: BTreeMap<String, Value>,
+    /// How many requests to Claude auto mode made to judge those calls.
+    pub verdicts: u64,
+    /// Auto mode could not judge one of them.
+    pub was_unjudged: bool,
+    /// Only where the plugin is shielded: the blocks of the request's last message.
+    pub last_message: Option<Vec<Value>>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -91,6 +83,10 @@ pub struct Opening {
     pub seat: Seat,
     /// The agent has had a turn before.
     pub is_resumed: bool,
+    /// The user typed the text, as against a model writing it.
+    pub is_typed: bool,
+    /// An organization's policy keeps Claude Code's requests, reminders and hook events from the plugin.
+    pub is_shielded: bool,
     pub agent_type: Option<String>,
     /// What the agent's row calls it.
     pub label: Option<String>,
@@ -141,6 +137,14 @@ pub enum Out {
     /// Ends the step in place of a stop chunk: the agent has failed, and this is its report.
     Failed {
         report: String,
+    },
+    /// Comes before the agent is ended as a stopped one, and is its report.
+    Stopped {
+        report: String,
+    },
+    /// Asks for [`Event::Ran`] after each call of this tool, until the next step.
+    Follow {
+        tool: String,
     },
     /// A teammate's reply, to stand in for the idle notice that would carry only its start.
     ForLead {
@@ -202,6 +206,20 @@ pub enum Action {
         tool: String,
         inputs: Vec<Value>,
     },
+    /// Each text as the user's hooks leave it when it is the result of a Read of its file, or null
+    /// if they refuse that Read. No file is opened.
+    Vet {
+        files: Vec<(PathBuf, String)>,
+    },
+    /// What the program prints inside the user's sandbox, or null where there is none.
+    Sandboxed {
+        argv: Vec<String>,
+    },
+    /// Runs one of our slash commands, and shows its output.
+    Command {
+        name: String,
+        args: String,
+    },
     /// A message from this session's main loop.
     Send {
         to: String,
@@ -227,6 +245,8 @@ pub enum Action {
     },
     /// Claude Code's merged settings.
     Settings,
+    /// Whether the plugin is shielded, as in [`Opening`].
+    IsShielded,
     /// The version of the Claude Code that is running.
     Version,
     /// Changes one of the plugin's own settings.
@@ -254,6 +274,24 @@ pub enum Receipt {
 pub struct Report {
     pub text: String,
     pub is_answer: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Prepared {
+    pub input: Value,
+    /// As [`Out::Follow`].
+    pub is_followed: bool,
+}
+
+/// What takes the place of a tool's own result.
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Replaced {
+    Result { result: Value },
+    Error { message: String },
 }
 
 impl Row {

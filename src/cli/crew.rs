@@ -147,6 +147,10 @@ impl Crew for TerminalCrew {
         Ok(vec![])
     }
 
+    async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
+        Ok(files.into_iter().map(|(_, text)| Some(text)).collect())
+    }
+
     async fn interrupted(&self) {
         self.interruption.cancelled().await;
     }

@@ -9,7 +9,8 @@ use tokio::process::Command;
 pub const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
 
 /// The entry point comes last: once it is there, all of them are.
-const EXTENSION: [(&str, &str); 6] = [
+const EXTENSION: [(&str, &str); 7] = [
+    ("order.ts", include_str!("extension/order.ts")),
     ("link.ts", include_str!("extension/link.ts")),
     ("tools.ts", include_str!("extension/tools.ts")),
     ("gate.ts", include_str!("extension/gate.ts")),

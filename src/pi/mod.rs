@@ -7,4 +7,5 @@ pub mod launch;
 pub mod link;
 pub mod models;
 pub mod operation;
+pub mod paths;
 pub mod process;

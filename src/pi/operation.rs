@@ -1,4 +1,4 @@
-//! What one of pi's tools asks for, and what it is told.
+//! What one of pi's tools asks for, and what it is told. A path is as the model spelled it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,13 +12,12 @@ pub enum Operation {
     Read(Read),
     Bash(Command),
     Write {
-        path: PathBuf,
+        path: String,
         content: String,
     },
     Edit {
-        path: PathBuf,
-        before: String,
-        after: String,
+        path: String,
+        edits: Vec<Replacement>,
     },
     Grep(Search),
     Find(Search),
@@ -38,7 +37,7 @@ pub enum Operation {
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Read {
-    pub path: PathBuf,
+    pub path: String,
     pub offset: Option<f64>,
     pub limit: Option<f64>,
 }
@@ -51,6 +50,14 @@ pub struct Command {
     pub timeout: Option<f64>,
     /// The `PI_*` variables that pi promises its model.
     pub variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Replacement {
+    pub old_text: String,
+    pub new_text: String,
 }
 
 /// The arguments of pi's `grep`, `find` and `ls`.
@@ -73,6 +80,8 @@ pub struct Search {
 pub enum Ruling {
     /// Approved: pi's own code goes on.
     Proceed,
+    /// pi's own `read` may show this file.
+    Open { path: PathBuf },
     /// The tool's whole result.
     Result { text: String, images: Vec<Image> },
     /// A command's output. No exit code means that it timed out.

@@ -106,7 +106,7 @@ fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_ru
         let results = bed.last_pi_request().tool_results();
         let expected = [
             "let needle",
-            "src/deep/lib.rs:1:// Needle",
+            "src/deep/lib.rs:1: // Needle",
             "src/main.rs:1:",
             "src/main.rs:2:",
             "src/deep/lib.rs",

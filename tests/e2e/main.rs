@@ -1,6 +1,7 @@
 //! End-to-end scenarios on the real Claude Code, pi, git and tmux. `./test.sh` installs them.
 
 mod agents;
+mod auto_mode;
 mod chaos;
 mod conversations;
 mod delegation;
@@ -8,15 +9,20 @@ mod doctor;
 mod faults;
 mod install;
 mod packages;
+mod parity;
 mod permissions;
 mod processes;
 mod race;
 mod records;
 mod review;
+mod stops;
 mod teammates;
 mod terminal;
 mod tools;
 mod warm;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 fn bed() -> bed::Bed {
     bed::Bed::new(env!("CARGO_BIN_EXE_pi-bridge"))
@@ -47,4 +53,23 @@ fn message(text: &str) -> bed::Reply {
 /// The configuration of a real stdio MCP server with the tools `add` and `wipe`.
 fn mcp_server() -> bed::Value {
     bed::json!({"command": "node", "args": [bed::repository().join("tests/e2e/fixtures/notes-server.mjs")]})
+}
+
+const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\
+    \0\0\0\rIDATx\xdac\xfc\xcf\xc0P\x0f\0\x04\x85\x01\x80\x84\xa9\x8c!\0\0\0\0IEND\xaeB`\x82";
+
+/// What the files below `root` hold, but for those whose names start with a dot.
+fn files(root: &Path) -> BTreeMap<PathBuf, String> {
+    files_in(root, root)
+}
+
+fn files_in(dir: &Path, root: &Path) -> BTreeMap<PathBuf, String> {
+    let paths = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let visible = paths.filter(|path| !path.file_name().unwrap().to_string_lossy().starts_with('.'));
+    visible
+        .flat_map(|path| match std::fs::read(&path) {
+            Ok(bytes) => [(path.strip_prefix(root).unwrap().into(), bytes.escape_ascii().to_string())].into(),
+            Err(_) => files_in(&path, root),
+        })
+        .collect()
 }

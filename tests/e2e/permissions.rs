@@ -112,8 +112,7 @@ fn the_users_hooks_block_redirect_mask_and_annotate_pis_calls() {
 #[test]
 fn the_sandbox_holds_pis_commands() {
     let bed = bed();
-    let sandbox = json!({"enabled": true, "autoAllowBashIfSandboxed": true, "failIfUnavailable": true, "enableWeakerNestedSandbox": true});
-    bed.claude_settings(json!({"sandbox": sandbox}));
+    bed.sandbox(json!({}));
     bed.deny(&["Read(./secret.txt)"]);
     bed.write("secret.txt", "the launch code\n");
     bed.pi([
@@ -165,27 +164,4 @@ fn the_dialog_for_a_pi_extensions_tool_names_the_tool_and_its_input() {
     assert_has(&dialog, "deploy");
     assert_has(&dialog, "staging");
     eventually("the tool has run", || bed.path("deployed-staging").exists());
-}
-
-#[test]
-fn auto_mode_passes_edits_in_the_project_and_never_waves_a_command_through() {
-    let script = || {
-        [
-            call("write", json!({"path": "a.txt", "content": "a"})),
-            call("bash", json!({"command": "sh -c 'touch ran'"})),
-            say("done"),
-        ]
-    };
-    let (server_judged, locally_judged) = (bed(), bed());
-    locally_judged.set_env("CLAUDE_CODE_AUTO_MODE_SERVER", "0");
-    for bed in [&server_judged, &locally_judged] {
-        bed.pi(script());
-        bed.claude([agent("pi:pi", "work")]);
-        bed.headless("go", &["--permission-mode", "auto"]);
-        assert_eq!(bed.read("a.txt"), "a");
-        assert_has(&bed.told_claude(), "— answered by pi");
-    }
-
-    assert!(!server_judged.path("ran").exists());
-    assert!(locally_judged.path("ran").exists());
 }

@@ -5,9 +5,8 @@ use ::bed::*;
 
 fn team(mode: &str, permission_mode: &str) -> Bed {
     let bed = bed();
-    let (env, permissions) =
-        (json!({"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}), json!({"defaultMode": permission_mode}));
-    bed.claude_settings(json!({"env": env, "teammateMode": mode, "permissions": permissions}));
+    bed.teams(mode);
+    bed.permission_mode(permission_mode);
     bed
 }
 
@@ -38,11 +37,6 @@ fn a_teammate_works_replies_and_leaves(mode: &str, permission_mode: &str) {
     bed.claude([agent("pi:pi", "one"), message("two").after("the very end"), shutdown.after("obey")]);
     let tui = bed.tui(&["spawn a pi agent named helper"]);
 
-    if (mode, permission_mode) == ("in-process", "auto") {
-        // pi's own message is a call that auto mode cannot judge. Its replies are not.
-        tui.wait_for("halfway there");
-        tui.answer(&["Down", "Enter"]);
-    }
     eventually("the teammate has left", || {
         bed.told_claude().contains("shutdown_approved") || tui.screen().contains("helper has shut down")
     });

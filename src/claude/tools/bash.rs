@@ -1,27 +1,19 @@
-//! `bash` as Bash, with pi's rules for output, exit codes and timeouts.
+//! `bash` as Bash. pi's model sees Claude Code's final result, with pi's exit codes and timeouts.
 
 use super::Toolbox;
-use super::spool::read_output;
 use crate::claude::calls::Output;
-use crate::claude::host::Host;
-use crate::claude::protocol::{Action, Seat};
-use crate::crew::Context;
+use crate::claude::protocol::Action;
 use crate::pi::operation::{Command, Ruling};
 use anyhow::{Result, bail, ensure};
-use serde_json::{Value, json};
-use std::fs::File;
-use std::time::Duration;
-use tokio::time::Instant;
+use serde_json::json;
 
-/// pi's longest timeout, which stands for none. Claude Code lowers it to its own maximum.
+/// pi's longest timeout, which stands for none. Claude Code lowers it to the user's limit.
 const NO_TIMEOUT_MS: f64 = i32::MAX as f64;
-const BACKGROUND_POLL: Duration = Duration::from_millis(100);
-
-/// What a command printed, and its exit code unless it timed out.
-pub(super) struct Ran {
-    pub output: String,
-    pub exit_code: Option<i32>,
-}
+/// Past this, pi would save what it was given and call that the full output.
+const MOST_LINES_OF_A_PART: usize = 1900;
+/// Short enough for Claude Code to show whole.
+const END_BYTES: usize = 16_000;
+const CUT_MARK: &str = " characters truncated] ...";
 
 /// Single quotes only: Claude Code asks about a command whose quoting it finds involved.
 pub(super) fn quoted(word: &str) -> String {
@@ -30,106 +22,94 @@ pub(super) fn quoted(word: &str) -> String {
 }
 
 impl Toolbox {
-    pub(super) async fn bash(
-        &self,
-        Command { mut command, timeout, variables }: Command,
-        context: &Context,
-    ) -> Result<Ruling> {
+    pub(super) async fn bash(&self, command: Command) -> Result<Ruling> {
+        let timeout = command.timeout;
         ensure!(
             timeout.is_none_or(|seconds| seconds > 0.0),
             "Invalid timeout: must be a finite number of seconds"
         );
-        // Only on demand: a prefix would keep every command from matching an allow rule.
-        if command
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| word == "PI_" || variables.contains_key(word))
-        {
-            let pairs = variables.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
-            command = format!("export {}\n{command}", pairs.collect::<Vec<_>>().join(" "));
+        let timeout_ms =
+            timeout.map_or(NO_TIMEOUT_MS, |seconds| (seconds * 1000.0).min(NO_TIMEOUT_MS)).ceil();
+        let input = json!({ "command": self.script(command), "timeout": timeout_ms as u64 });
+        let output = match self.call("Bash", input).await {
+            Ok(output) => output,
+            Err(error) => return failed(&error.to_string(), timeout.is_some()),
+        };
+        if let Some(task) = output.record["backgroundTaskId"].as_str() {
+            return self.moved_to_background(task, &output, timeout_ms).await;
         }
-        if self.seat == Seat::Main && context.cwd != self.cwd {
-            command = format!("cd {} || exit\n{command}", quoted(&self.cwd.to_string_lossy()));
-        }
-        let Ran { output, exit_code } = self.shell(&command, timeout, context).await?;
-        ensure!(exit_code.is_some() || timeout.is_some(), "{output}\n\nClaude Code stopped the command.");
+        // Claude Code takes exit code 1 of `grep`, `diff` and the like for a success.
+        let exit_code = Some(output.record["returnCodeInterpretation"].is_string().into());
+        let saved = output.record["persistedOutputPath"].as_str().filter(|file| output.text.contains(file));
+        let output = match saved {
+            Some(file) => self.end_of(file).await.unwrap_or_else(|_| output.text.clone()),
+            None if output.text == "(Bash completed with no output)" => String::new(),
+            None => output.text,
+        };
         Ok(Ruling::Ran { output, exit_code })
     }
 
-    pub(super) async fn shell(&self, command: &str, timeout: Option<f64>, context: &Context) -> Result<Ran> {
-        let timeout =
-            timeout.map_or(NO_TIMEOUT_MS, |seconds| (seconds * 1000.0).min(NO_TIMEOUT_MS)).ceil() as u64;
-        let spool = self.spool.watch(&context.environment);
-        let mut ran = match self.call("Bash", json!({ "command": command, "timeout": timeout })).await {
-            Ok(output) => succeeded(&output)?,
-            Err(error) => failed(&error.to_string())?,
-        };
-        ran.output = spool.whole(&ran.output).unwrap_or(ran.output);
-        Ok(ran)
+    /// Each line that is added could keep an allow rule from matching, so none is added without need.
+    fn script(&self, Command { mut command, variables, .. }: Command) -> String {
+        let mut words = command.split(|c: char| !c.is_alphanumeric() && c != '_');
+        if words.any(|word| word == "PI_" || variables.contains_key(word)) {
+            let pairs = variables.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
+            command = format!("export {}\n{command}", pairs.collect::<Vec<_>>().join(" "));
+        }
+        if self.context.cwd != self.cwd {
+            command = format!("cd {} &&\n{command}", quoted(&self.cwd.to_string_lossy()));
+        }
+        command
+    }
+
+    /// At pi's own timeout the command ends, as pi's model was promised. At the user's limit it
+    /// goes on, as Claude's would, until the run ends.
+    async fn moved_to_background(&self, task: &str, output: &Output, timeout_ms: f64) -> Result<Ruling> {
+        if !output.record["timedOutAfterMs"].as_f64().is_some_and(|waited| waited >= timeout_ms) {
+            self.side.background.lock().push(task.into());
+            bail!("{}", output.text);
+        }
+        let stop = Action::StopTask { id: task.into() };
+        // It fails for a command that has ended since.
+        let _ = self.with_host(|host| async move { host.act(stop).await }).await;
+        let printed = output.text.rsplit_once("Command did not complete").map_or("", |(printed, _)| printed);
+        Ok(Ruling::Ran { output: printed.into(), exit_code: None })
+    }
+
+    /// Claude Code shows the start of a long output, and pi's model expects the end. That is fetched
+    /// by a command, so whatever guards a command's output guards this too.
+    async fn end_of(&self, file: &str) -> Result<String> {
+        let end =
+            self.call("Bash", json!({ "command": format!("tail -c {END_BYTES} {}", quoted(file)) })).await?;
+        // The first line may be half of something that a guard would have known whole.
+        let Some((_, lines)) = end.text.split_once('\n') else { bail!("the output has no whole line") };
+        Ok(format!("{}\n\n[Showing the end. Full output: {file}]", last_lines(lines)))
     }
 }
 
-fn succeeded(Output { text, record, .. }: &Output) -> Result<Ran> {
-    if let Some(file) = record["backgroundOutputPath"].as_str() {
-        let output = read_output(&File::open(file)?)?;
-        let Some((output, exit_code)) = split_ending(&output) else { bail!("{text}") };
-        return Ok(Ran { output: output.into(), exit_code });
-    }
-    let stdout = record["stdout"].as_str().unwrap_or(text);
-    let output = match record["persistedOutputPath"].as_str().filter(|file| text.contains(file)) {
-        Some(file) => read_output(&File::open(file)?)?,
-        None if stdout.is_empty() && text.ends_with("completed with no output)") => String::new(),
-        // `text` is the output as the user's hooks left it.
-        None => text.clone(),
-    };
-    // Claude Code takes exit code 1 of `grep`, `diff` and the like for a success.
-    Ok(Ran { output, exit_code: Some(record["returnCodeInterpretation"].is_string().into()) })
+fn last_lines(text: &str) -> &str {
+    text.rmatch_indices('\n').nth(MOST_LINES_OF_A_PART).map_or(text, |(at, _)| &text[at + 1..])
 }
 
 /// An error that names no exit code is a refusal: the command never ran.
-fn failed(error: &str) -> Result<Ran> {
+fn failed(error: &str, has_own_timeout: bool) -> Result<Ruling> {
     let (first, output) = error.split_once('\n').unwrap_or((error, ""));
     let Some(exit_code) = first.strip_prefix("Exit code ").and_then(|code| code.parse().ok()) else {
         bail!("{error}")
     };
     // Where background tasks are off, Claude Code ends a command at its timeout.
-    Ok(match output.strip_prefix("Command timed out after ") {
-        Some(rest) => Ran { output: rest.split_once('\n').unwrap_or_default().1.into(), exit_code: None },
-        None => Ran { output: output.into(), exit_code: Some(exit_code) },
-    })
-}
-
-/// Claude Code ends a background command's file with a line that says how it ended.
-fn split_ending(output: &str) -> Option<(&str, Option<i32>)> {
-    let (output, ending) = output.trim_end().rsplit_once("\n[")?;
-    match ending.strip_suffix(']')? {
-        "killed" => Some((output, None)),
-        ending => Some((output, Some(ending.strip_prefix("exited with code ")?.parse().ok()?))),
+    if let Some(rest) = output.strip_prefix("Command timed out after ").filter(|_| has_own_timeout) {
+        return Ok(Ruling::Ran {
+            output: rest.split_once('\n').unwrap_or_default().1.into(),
+            exit_code: None,
+        });
     }
-}
-
-/// At its timeout Claude Code moves a command to the background, where pi would end it or wait
-/// on. This holds the call open until the command has ended, and ends it at pi's own timeout.
-pub async fn await_background(record: &Value, timeout_ms: Option<f64>, host: &Host) -> Result<()> {
-    let (Some(id), Some(file)) =
-        (record["backgroundTaskId"].as_str(), record["backgroundOutputPath"].as_str())
-    else {
-        return Ok(());
+    let output = match output.contains(CUT_MARK) {
+        true => format!(
+            "{}\n\n[This output was cut, and its end may be missing. To see the end, add `2>&1 | tail -n 200`.]",
+            last_lines(output)
+        ),
+        false => output.into(),
     };
-    let left_ms =
-        timeout_ms.unwrap_or(NO_TIMEOUT_MS) - record["timedOutAfterMs"].as_f64().unwrap_or_default();
-    let deadline = Instant::now() + Duration::from_millis(left_ms as u64);
-    let file = File::open(file)?;
-    let ended = || async {
-        while split_ending(&super::spool::read_tail(&file, 64)?).is_none() {
-            tokio::time::sleep(BACKGROUND_POLL).await;
-        }
-        anyhow::Ok(())
-    };
-    tokio::select! {
-        ended = ended() => return ended,
-        () = host.gone() => return Ok(()),
-        () = tokio::time::sleep_until(deadline) => {}
-    }
-    host.act(Action::StopTask { id: id.into() }).await?;
-    tokio::time::timeout(Duration::from_secs(5), ended()).await?
+    Ok(Ruling::Ran { output, exit_code: Some(exit_code) })
 }

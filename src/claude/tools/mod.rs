@@ -2,25 +2,25 @@
 //! allowed the native call that stands for it.
 
 mod bash;
-mod patterns;
+mod change;
+mod draft;
+mod matching;
 mod read;
 mod search;
-mod spool;
-mod write;
 
-pub use bash::await_background;
-pub use spool::Spool;
-pub use write::Exact;
+pub use draft::Draft;
+pub use search::Pending;
 
-use super::agents::{Agents, Side};
-use super::calls::{Call, Output};
+use super::calls::{Awaiting, Call, Output};
 use super::host::Host;
 use super::messages::defused;
 use super::protocol::{Action, Seat};
+use super::side::Side;
 use crate::crew::Context;
 use crate::pi::operation::{Operation, Ruling};
 use crate::run::brief::Brief;
 use crate::runner::ToolRequest;
+use crate::search::Tool;
 use anyhow::{Context as _, Result, ensure};
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -47,10 +47,15 @@ pub struct Toolbox {
     /// pi's search tools whose native counterpart the agent has.
     native_searches: Vec<String>,
     side: Arc<Side>,
-    spool: Spool,
     errands: mpsc::UnboundedSender<Errand>,
-    /// pi's id for the call being served.
+    /// That of the step in which pi made the call being served.
+    context: Arc<Context>,
+    /// pi's id for that call.
     serves: String,
+}
+
+fn is_notebook(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "ipynb")
 }
 
 impl Toolbox {
@@ -59,43 +64,50 @@ impl Toolbox {
         seat: Seat,
         brief: &Brief,
         side: &Arc<Side>,
-        agents: &Agents,
+        host: &Host,
     ) -> (Self, mpsc::UnboundedReceiver<Errand>) {
         let (errands, received) = mpsc::unbounded_channel();
-        let (native_searches, side, spool) = (brief.added.clone(), side.clone(), agents.spool.clone());
-        (
-            Self { cwd: cwd.into(), seat, native_searches, side, spool, errands, serves: String::new() },
-            received,
-        )
+        let toolbox = Self {
+            cwd: cwd.into(),
+            seat,
+            native_searches: brief.added.clone(),
+            side: side.clone(),
+            errands,
+            context: host.context.clone(),
+            serves: String::new(),
+        };
+        (toolbox, received)
     }
 
-    pub async fn serve(
-        mut self,
-        ToolRequest { call, operation, answer }: ToolRequest,
-        context: Arc<Context>,
-    ) {
-        self.serves = call;
-        answer.send(match operation {
+    /// Returns pi's id for the call, once that has its answer.
+    pub async fn serve(mut self, request: ToolRequest, context: Arc<Context>) -> String {
+        self.serves = request.call;
+        self.context = context;
+        request.answer.send(match request.operation {
             Operation::Read(read) => self.read(&read).await,
-            Operation::Bash(command) => self.bash(command, &context).await,
-            Operation::Write { path, content } => self.write(path, content).await,
-            Operation::Edit { path, before, after } => self.edit(path, &before, after).await,
-            Operation::Grep(search) => self.grep(&search, &context).await,
-            Operation::Find(search) => self.find(&search, &context).await,
-            Operation::Ls(search) => self.list(&search, &context).await,
+            Operation::Bash(command) => self.bash(command).await,
+            Operation::Write { path, content } => self.write(&path, content).await,
+            Operation::Edit { path, edits } => self.edit(&path, edits).await,
+            Operation::Grep(arguments) => self.search(Tool::Grep, arguments).await,
+            Operation::Find(arguments) => self.search(Tool::Find, arguments).await,
+            Operation::Ls(arguments) => self.search(Tool::Ls, arguments).await,
             Operation::Lent { name, input } if name == MESSAGE_TOOL => self.message(&input).await,
             Operation::Lent { name, input } => self.lent(&name, input).await,
             Operation::Foreign { name, input } => self.foreign(&name, input).await,
         });
+        self.serves
+    }
+
+    fn resolve(&self, spelled: &str) -> PathBuf {
+        crate::pi::paths::resolve(spelled, &self.cwd, &self.context.environment)
     }
 
     async fn call(&self, name: &str, input: Value) -> Result<Output> {
-        self.call_as(name, input, |_| {}).await
+        let (call, result) = Call::new(name, input, &self.serves);
+        self.send(call, result).await
     }
 
-    async fn call_as(&self, name: &str, input: Value, adjust: impl FnOnce(&mut Call)) -> Result<Output> {
-        let (mut call, result) = Call::new(name, input, &self.serves);
-        adjust(&mut call);
+    async fn send(&self, call: Call, result: Awaiting) -> Result<Output> {
         self.errands.send(Errand::Call(call)).ok().context(STOPPED)?;
         result.await.context(STOPPED)?
     }
@@ -144,10 +156,9 @@ impl Toolbox {
             return Ok(Ruling::text("Sent."));
         }
         self.with_host(|host| async move {
-            let verdicts =
-                host.act(Action::Check { tool: "SendMessage".into(), inputs: vec![input] }).await?;
+            let verdict = host.check("SendMessage", vec![input]).await?.pop();
             ensure!(
-                verdicts[0]["decision"] == "allow" || verdicts[0]["rule"].is_null(),
+                verdict.is_some_and(|verdict| !verdict.is_guarded()),
                 "A permission rule keeps this agent from sending messages."
             );
             host.act(Action::Send { to, text }).await.map(|_| Ruling::text("Sent."))

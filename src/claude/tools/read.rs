@@ -1,111 +1,107 @@
-//! `read` as Read. Once Claude Code has allowed it, and shows what the file holds, pi reads the
-//! file with its own code, so its model sees pi's truncation, line endings and images.
+//! `read` as Read. pi's model sees Claude Code's final result, without the line numbers.
 
 use super::Toolbox;
+use crate::claude::calls::Output;
 use crate::pi::operation::{Read, Ruling};
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
-use std::io::{BufRead, BufReader, Read as _};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 /// The most that pi shows of a file at once.
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 50 << 10;
-/// Above this, Read asks Claude's API to count tokens unless it is told that size is no concern.
-const SMALL_BYTES: usize = 8 << 10;
-
-/// The lines that pi is about to show, as Read spells them.
-#[derive(Default)]
-struct Window {
-    lines: Vec<String>,
-    bytes: usize,
-    reaches_end: bool,
-}
-
-impl Window {
-    fn of(path: &Path, skipped: usize, most_lines: usize) -> std::io::Result<Self> {
-        let mut window = Self::default();
-        // Opening a pipe or a device could block for ever.
-        if !path.metadata()?.is_file() {
-            return Ok(window);
-        }
-        let mut file = BufReader::new(std::fs::File::open(path)?);
-        for _ in 0..skipped {
-            if file.skip_until(b'\n')? == 0 {
-                break;
-            }
-        }
-        while window.lines.len() < most_lines && window.bytes <= MOST_BYTES {
-            let mut line = vec![];
-            window.bytes += file.by_ref().take(MOST_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
-            if line.is_empty() {
-                break;
-            }
-            window
-                .lines
-                .push(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim_end().into());
-        }
-        window.reaches_end = file.fill_buf()?.is_empty();
-        Ok(window)
-    }
-
-    /// A hook can redirect a read or mask its result. Then the file itself is not for pi to see.
-    fn is_shown_in(&self, text: &str) -> bool {
-        let shown: Vec<_> = numbered_lines(text).collect();
-        let complete = self.lines.len() - usize::from(self.bytes > MOST_BYTES);
-        complete <= shown.len()
-            && self.lines[..complete].iter().zip(shown).all(|(line, shown)| line == shown.trim_end())
-    }
-}
-
-fn numbered_lines(text: &str) -> impl Iterator<Item = &str> {
-    let numbered = text.split('\n').filter_map(|line| line.split_once(['\t', '→']));
-    numbered.filter(|(number, _)| number.trim().parse::<u64>().is_ok()).map(|(_, line)| line)
-}
 
 impl Toolbox {
-    pub(super) async fn read(&self, Read { path, offset, limit }: &Read) -> Result<Ruling> {
-        let skipped = (offset.unwrap_or(1.0) as usize).saturating_sub(1);
-        // pi takes a negative limit as counted from the end.
-        let most_lines = limit
-            .filter(|limit| *limit >= 0.0)
-            .map_or(MOST_LINES, |limit| (limit as usize).clamp(1, MOST_LINES));
-        let owned = path.clone();
-        let window = tokio::task::spawn_blocking(move || Window::of(&owned, skipped, most_lines))
-            .await?
-            .unwrap_or_default();
-        let mut input = json!({ "file_path": path });
-        if skipped > 0 || !(window.reaches_end || window.lines.is_empty()) {
-            (input["offset"], input["limit"]) = (json!(skipped + 1), json!(window.lines.len().max(1)));
+    pub(super) async fn read(&self, read: &Read) -> Result<Ruling> {
+        let path = self.resolve(&read.path);
+        let first = (read.offset.unwrap_or(1.0) as usize).max(1);
+        let asked = read.limit.filter(|limit| *limit >= 0.0).map(|limit| (limit as usize).max(1));
+        let most_lines = asked.unwrap_or(MOST_LINES).min(MOST_LINES);
+        // Without this, Read asks Claude's API to count the tokens of a large result.
+        let mut input = json!({ "file_path": path, "allow_large": true });
+        let is_small = !path.metadata().is_ok_and(|file| file.is_file() && file.len() > MOST_BYTES as u64);
+        if first > 1 || asked.is_some() || !(is_small || super::is_notebook(&path)) {
+            let measured = path.clone();
+            let fitting = tokio::task::spawn_blocking(move || lines_that_fit(&measured, first, most_lines));
+            input["offset"] = json!(first);
+            input["limit"] = json!(if is_small { most_lines } else { fitting.await?.unwrap_or(most_lines) });
         }
-        if window.bytes > SMALL_BYTES {
-            input["allow_large"] = json!(true);
-        }
-        let output = match self.call("Read", input).await {
-            // Allowed, and bound to fail in pi's own words too.
-            Err(error) if !path.is_file() && is_about_the_file(&error.to_string()) => {
-                return Ok(Ruling::Proceed);
+        let output = self.call("Read", input).await?;
+        match output.record["type"].as_str() {
+            Some("pdf") => {
+                bail!("pi cannot be shown a PDF. Extract its text with a command such as pdftotext.")
             }
-            other => other?,
-        };
-        let is_redirected =
-            output.record["file"]["filePath"].as_str().is_some_and(|read| Path::new(read) != path);
-        let is_untouched = match output.record["type"].as_str() {
-            Some("image") => !output.images.is_empty(),
-            Some("notebook" | "pdf" | "parts") => true,
-            _ => window.is_shown_in(&output.text),
-        };
-        if is_untouched && !is_redirected {
-            return Ok(Ruling::Proceed);
+            Some("text") => Ok(Ruling::text(page(&output, read, first, most_lines)?)),
+            _ => {
+                let caption = output
+                    .images
+                    .first()
+                    .map(|image| format!("Read image file {} [{}]", read.path, image.mime_type));
+                let text = caption.filter(|_| output.text.is_empty()).unwrap_or(output.text);
+                Ok(Ruling::Result { text, images: output.images })
+            }
         }
-        let lines: Vec<_> = numbered_lines(&output.text).collect();
-        Ok(Ruling::Result {
-            text: if lines.is_empty() { output.text.clone() } else { lines.join("\n") },
-            images: output.images,
-        })
     }
 }
 
-fn is_about_the_file(error: &str) -> bool {
-    error.starts_with("File does not exist") || error.starts_with("EISDIR")
+/// How much to ask Read for. Only the lengths of the lines are looked at.
+fn lines_that_fit(path: &Path, first: usize, most_lines: usize) -> std::io::Result<usize> {
+    // Opening a pipe or a device could block for ever.
+    if !path.is_file() {
+        return Ok(most_lines);
+    }
+    let mut file = BufReader::new(std::fs::File::open(path)?);
+    let mut bytes = 0;
+    for number in 1..first.saturating_add(most_lines) {
+        let length = file.skip_until(b'\n')?;
+        if length == 0 {
+            break;
+        }
+        bytes += if number >= first { length } else { 0 };
+        if bytes > MOST_BYTES {
+            return Ok((number - first).max(1));
+        }
+    }
+    Ok(most_lines)
+}
+
+fn without_number(line: &str) -> Option<&str> {
+    let digits = line.trim_start_matches(' ');
+    let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
+    // The tab of an empty last line may have been trimmed.
+    let content = rest.strip_prefix(['\t', '→']).or(rest.is_empty().then_some(""));
+    content.filter(|_| rest.len() < digits.len())
+}
+
+fn page(output: &Output, read: &Read, first: usize, most_lines: usize) -> Result<String> {
+    let total = output.record["file"]["totalLines"].as_u64().unwrap_or_default() as usize;
+    if output.text.starts_with("<system-reminder>Warning: the file exists but") {
+        ensure!(first == 1, "Offset {first} is beyond end of file ({total} lines total)");
+        return Ok(String::new());
+    }
+    let lines: Vec<_> = output.text.split('\n').collect();
+    let numbered: Vec<_> = lines.iter().map_while(|line| without_number(line)).collect();
+    let remarks = lines[numbered.len()..].join("\n");
+    let mut bytes = 0;
+    let fits = |line: &&&str| {
+        bytes += line.len() + 1;
+        bytes <= MOST_BYTES + 1
+    };
+    let shown = numbered.iter().take(most_lines).take_while(fits).count();
+    let next = first + shown;
+    let notice = if shown == 0 && !numbered.is_empty() {
+        let command = format!("sed -n '{first}p' {} | head -c {MOST_BYTES}", read.path);
+        format!("[Line {first} exceeds the {}KB limit. Use bash: {command}]", MOST_BYTES >> 10)
+    } else if shown == 0 || next > total {
+        String::new()
+    } else if read.limit == Some(shown as f64) {
+        format!("[{} more lines in file. Use offset={next} to continue.]", total + 1 - next)
+    } else {
+        let cause =
+            if shown < most_lines { format!(" ({}KB limit)", MOST_BYTES >> 10) } else { String::new() };
+        format!("[Showing lines {first}-{} of {total}{cause}. Use offset={next} to continue.]", next - 1)
+    };
+    let parts = [numbered[..shown].join("\n"), notice, remarks.trim().into()];
+    Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }

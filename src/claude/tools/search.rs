@@ -1,169 +1,173 @@
-//! `grep`, `find` and `ls` as Grep and Glob. An agent that has Bash gets neither from Claude
-//! Code, so there they become commands that only read, with pi's arguments as quoted words.
+//! `grep`, `find` and `ls` as Grep and Glob or, for an agent that has Bash and so gets neither, as
+//! commands that only read.
+//!
+//! None of those can search as pi does and leave out denied files before it cuts. So once the call
+//! has been allowed and has run, our search becomes its result, and goes the rest of the way through
+//! the user's hooks.
 
 use super::Toolbox;
 use super::bash::quoted;
-use super::patterns::{alternatives, inert};
-use crate::crew::Context;
+use crate::claude::calls::Call;
+use crate::claude::host::Host;
+use crate::claude::protocol::Replaced;
 use crate::pi::operation::{Ruling, Search};
-use crate::storage::entries;
-use anyhow::{Result, ensure};
-use serde_json::json;
-use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use crate::search::{Query, Screen, Tool};
+use anyhow::Result;
+use regex_lite::{Captures, Regex};
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
-const MOST_BYTES: usize = 50 << 10;
-const LONGEST_LINE: usize = 500;
+/// Claude Code asks about a command with any of these in it, however they are quoted.
+static UNSETTLING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\{\d*,\d*\}|\\?[$`'";,\n]|\\."#).expect("the pattern is valid"));
+
+/// A search whose native call is out.
+#[derive(Clone)]
+pub struct Pending {
+    query: Query,
+    native: &'static str,
+    input: Value,
+}
 
 impl Toolbox {
-    fn target(&self, search: &Search, context: &Context) -> PathBuf {
-        let path = search.path.as_deref().unwrap_or(".").trim_start_matches('@');
-        self.cwd.join(context.environment.expand(path)).components().collect()
-    }
-
-    fn has_native(&self, tool: &str) -> bool {
-        self.native_searches.iter().any(|native| native == tool)
-    }
-
-    async fn run(&self, words: &[&str], context: &Context) -> Result<String> {
-        let command = words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
-        let ran = self.shell(&command, None, context).await?;
-        ensure!(matches!(ran.exit_code, Some(0 | 1)), "{}", ran.output);
-        Ok(ran.output)
-    }
-
-    async fn unreadable(&self, paths: impl IntoIterator<Item = PathBuf>) -> Result<HashSet<PathBuf>> {
-        let paths = paths.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(self.with_host(|host| async move { host.unreadable(paths).await }).await?.into_iter().collect())
-    }
-
-    pub(super) async fn grep(&self, search: &Search, context: &Context) -> Result<Ruling> {
-        let (target, limit) = (self.target(search, context), limit(search, 100));
-        let pattern = search.pattern.as_deref().unwrap_or_default();
-        let pattern = if search.literal == Some(true) { regex_lite::escape(pattern) } else { pattern.into() };
-        let (around, any_case) =
-            (search.context.unwrap_or_default() as usize, search.ignore_case == Some(true));
-        let most_lines = limit.saturating_mul(around.saturating_mul(2).saturating_add(1));
-        if self.has_native("grep") {
-            let mut input = json!({
-                "pattern": pattern, "path": target, "output_mode": "content",
-                "-n": true, "-i": any_case, "-C": around, "head_limit": most_lines,
-            });
-            search.glob.iter().for_each(|glob| input["glob"] = json!(glob));
-            return Ok(Ruling::text(self.call("Grep", input).await?.text));
-        }
-        let (pattern, around, shown) = (inert(&pattern), around.to_string(), target.to_string_lossy());
-        let globs = search.glob.iter().flat_map(|glob| alternatives(glob));
-        let include: Vec<_> =
-            globs.map(|glob| format!("--include={}", glob.rsplit('/').next().unwrap_or(&glob))).collect();
-        let mut words = vec!["grep", "-r", "-n", "-H", "-E", "-C", &around];
-        words.extend(any_case.then_some("-i").into_iter().chain(include.iter().map(String::as_str)));
-        words.extend(["-e", &pattern, "--", &shown]);
-        let output = self.run(&words, context).await?;
-        // Unlike Grep, the command knows nothing of the rules for Read.
-        let found: Vec<_> = output
-            .lines()
-            .map(|line| (line, sources(line)))
-            .filter(|(_, files)| !files.is_empty())
-            .take(most_lines + 1)
-            .collect();
-        let denied = self.unreadable(found.iter().flat_map(|(_, files)| files.clone())).await?;
-        let readable = found.iter().filter(|(_, files)| !files.iter().any(|file| denied.contains(file)));
-        let lines = readable.map(|(line, _)| relative(line, &self.cwd).chars().take(LONGEST_LINE).collect());
-        Ok(listing(lines.collect(), most_lines, "No matches found"))
-    }
-
-    pub(super) async fn find(&self, search: &Search, context: &Context) -> Result<Ruling> {
-        let (target, pattern) = (self.target(search, context), search.pattern.as_deref().unwrap_or("*"));
-        if self.has_native("find") {
-            return Ok(Ruling::text(
-                self.call("Glob", json!({ "pattern": pattern, "path": target })).await?.text,
-            ));
-        }
-        let (shown, glob) = (
-            target.to_string_lossy(),
-            pattern.trim_start_matches("./").replace("**/", "*").replace("**", "*"),
-        );
-        let (test, glob) = if glob.contains('/') { ("-path", format!("*/{glob}")) } else { ("-name", glob) };
-        let (globs, mut words) = (alternatives(&glob), vec!["find", &shown]);
-        for skipped in [".git", "node_modules"] {
-            words.extend(["-name", skipped, "-prune", "-o"]);
-        }
-        words.extend(globs.iter().flat_map(|glob| [test, glob, "-print", "-o"]));
-        words.pop();
-        let output = self.run(&words, context).await?;
-        self.names(
-            output.lines().map(PathBuf::from).collect(),
-            &target,
-            limit(search, 1000),
-            "No files found matching pattern",
-        )
-        .await
-    }
-
-    /// The native call settles that the folder may be listed; Glob alone would leave out subfolders.
-    pub(super) async fn list(&self, search: &Search, context: &Context) -> Result<Ruling> {
-        let target = self.target(search, context);
-        if self.has_native("ls") {
-            self.call("Glob", json!({ "pattern": "./*", "path": target })).await?;
-        } else {
-            self.run(&["ls", "-A", &target.to_string_lossy()], context).await?;
-        }
-        ensure!(target.is_dir(), "Not a directory: {}", target.display());
-        self.names(entries(&target).collect(), &target, limit(search, 500), "(empty directory)").await
-    }
-
-    async fn names(
-        &self,
-        mut paths: Vec<PathBuf>,
-        root: &Path,
-        limit: usize,
-        if_none: &str,
-    ) -> Result<Ruling> {
-        paths.sort_by_cached_key(|path| path.to_string_lossy().to_lowercase());
-        paths.truncate(limit.saturating_add(1));
-        let denied = self.unreadable(paths.clone()).await?;
-        let names = paths.iter().filter(|path| !denied.contains(*path));
-        let names = names.map(|path| {
-            format!("{}{}", relative(&path.to_string_lossy(), root), if path.is_dir() { "/" } else { "" })
-        });
-        Ok(listing(names.collect(), limit, if_none))
+    pub(super) async fn search(&self, tool: Tool, arguments: Search) -> Result<Ruling> {
+        let root = self.resolve(arguments.path.as_deref().unwrap_or("."));
+        let query = Query { tool, root, arguments };
+        let name = match tool {
+            Tool::Grep => "grep",
+            Tool::Find => "find",
+            Tool::Ls => "ls",
+        };
+        let (native, input) = match self.native_searches.iter().any(|native| native == name) {
+            true => as_tool(&query),
+            false => ("Bash", json!({ "command": as_command(&query) })),
+        };
+        let (mut call, result) = Call::new(native, input.clone(), &self.serves);
+        call.is_followed = true;
+        let id = call.id.clone();
+        self.side.searches.lock().insert(id.clone(), Pending { query, native, input });
+        let output = self.send(call, result).await;
+        self.side.searches.lock().remove(&id);
+        Ok(Ruling::text(output?.text))
     }
 }
 
-fn limit(search: &Search, default: usize) -> usize {
-    search.limit.map_or(default, |limit| (limit as usize).clamp(1, 100_000))
+fn regex_of(arguments: &Search) -> String {
+    let pattern = arguments.pattern.as_deref().unwrap_or_default();
+    if arguments.literal == Some(true) { regex_lite::escape(pattern) } else { pattern.into() }
 }
 
-fn relative<'a>(text: &'a str, root: &Path) -> &'a str {
-    text.strip_prefix(&*root.to_string_lossy()).and_then(|rest| rest.strip_prefix('/')).unwrap_or(text)
+fn as_tool(Query { tool, root, arguments }: &Query) -> (&'static str, Value) {
+    if *tool != Tool::Grep {
+        let pattern = arguments.pattern.as_deref().filter(|pattern| !pattern.is_empty());
+        return ("Glob", json!({ "pattern": pattern.unwrap_or("./*"), "path": root }));
+    }
+    let mut input = json!({ "pattern": regex_of(arguments), "path": root, "output_mode": "content" });
+    if arguments.ignore_case == Some(true) {
+        input["-i"] = json!(true);
+    }
+    if let Some(glob) = arguments.glob.as_ref().filter(|glob| !glob.is_empty()) {
+        input["glob"] = json!(glob);
+    }
+    ("Grep", input)
 }
 
-/// Every file that a line of grep's output could have come from: a name may hold `:1:` itself.
-fn sources(line: &str) -> Vec<PathBuf> {
-    let ends = line.match_indices([':', '-']).filter(|(at, mark)| {
-        let rest = &line[at + 1..];
-        let after_number = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-        after_number.len() < rest.len() && after_number.starts_with(mark)
-    });
-    ends.map(|(at, _)| PathBuf::from(&line[..at]))
-        .filter(|path| path.is_absolute() && path.is_file())
-        .collect()
-}
-
-fn listing(lines: Vec<String>, limit: usize, if_none: &str) -> Ruling {
-    let mut bytes = 0;
-    let fits = |line: &&String| {
-        bytes += line.len() + 1;
-        bytes <= MOST_BYTES
+/// A regular expression that raises no question, and matches all that `pattern` does.
+fn unasked(pattern: &str) -> String {
+    let respell = |found: &Captures| match &found[0] {
+        "$" => String::new(),
+        repeats if repeats.starts_with('{') => "*".into(),
+        other => match other.chars().next_back().filter(|last| "$`'\";,\n".contains(*last)) {
+            Some(last) => format!("\\x{:02x}", u32::from(last)),
+            None => other.into(),
+        },
     };
-    let shown: Vec<_> = lines.iter().take(limit).take_while(fits).map(String::as_str).collect();
-    Ruling::text(match shown.len() {
-        0 => if_none.into(),
-        count if count < lines.len() => format!(
-            "{}\n\n[Only the first {count} lines. Narrow the search or raise limit.]",
-            shown.join("\n")
-        ),
-        _ => shown.join("\n"),
-    })
+    UNSETTLING.replace_all(pattern, respell).into()
+}
+
+fn as_command(Query { tool, root, arguments }: &Query) -> String {
+    let root = quoted(&root.to_string_lossy());
+    match tool {
+        Tool::Grep => {
+            let any_case = if arguments.ignore_case == Some(true) { " -i" } else { "" };
+            format!("rg -n{any_case} -e {} -- {root}", quoted(&unasked(&regex_of(arguments))))
+        }
+        Tool::Find => {
+            let name =
+                arguments.pattern.as_deref().and_then(|glob| glob.rsplit('/').next()).unwrap_or_default();
+            let is_plain = name.chars().all(|c| c.is_alphanumeric() || "*?._-".contains(c));
+            format!("find {root} -name {}", quoted(if is_plain && !name.is_empty() { name } else { "*" }))
+        }
+        Tool::Ls => format!("ls -A {root}"),
+    }
+}
+
+impl Pending {
+    /// A call that a guard has rewritten is no longer this search, and keeps its own result.
+    pub fn is(&self, tool: &str, allowed: &Value) -> bool {
+        let fields = self.input.as_object().into_iter().flatten();
+        tool == self.native && fields.into_iter().all(|(name, value)| allowed[name] == *value)
+    }
+
+    pub async fn result(&self, host: &Host) -> Replaced {
+        let text = match self.query.run(&Guards { host, is_command: self.native == "Bash" }).await {
+            Ok(text) => text,
+            Err(error) => return Replaced::Error { message: format!("{error:#}") },
+        };
+        let lines: Vec<_> = text.split('\n').collect();
+        let result = match self.native {
+            "Grep" => {
+                json!({ "mode": "content", "content": text, "numLines": lines.len(), "numFiles": 0, "filenames": [] })
+            }
+            "Glob" => {
+                json!({ "filenames": lines, "numFiles": lines.len(), "truncated": false, "durationMs": 0 })
+            }
+            _ => json!({ "stdout": text, "stderr": "", "interrupted": false }),
+        };
+        Replaced::Result { result }
+    }
+}
+
+struct Guards<'a> {
+    host: &'a Host,
+    /// A command sees only what the sandbox shows it.
+    is_command: bool,
+}
+
+impl Screen for Guards<'_> {
+    async fn hidden(&self, tool: Tool, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let mut hidden = match self.is_command {
+            true => self.host.hidden_by_sandbox(&paths).await?,
+            false => vec![],
+        };
+        if tool != Tool::Grep {
+            hidden.extend(self.host.unreadable(paths).await?);
+            return Ok(hidden);
+        }
+        let vetted = self.host.vet(paths.iter().map(|path| (path.clone(), String::new())).collect()).await?;
+        hidden.extend(paths.into_iter().zip(vetted).filter(|(_, text)| text.is_none()).map(|(path, _)| path));
+        Ok(hidden)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(proptest::test_runner::Config { cases: 2000, ..crate::testing::seeded() })]
+
+        #[test]
+        fn a_respelled_pattern_still_matches(
+            pattern in r#"\^?((a|b|,|'|"|\\\$|\\\\|\.|\[a,;\]|\(a\|b,\))(\{[0-2],[2-3]?\}|\*|\?)?){1,4}\$?"#,
+            line in r#"[ab,'"$\\]{0,6}"#,
+        ) {
+            let respelled = unasked(&pattern);
+            prop_assert!(!respelled.contains(['$', ',', '\'', '"', ';']), "{}", respelled);
+            let matches = |pattern: &str| Regex::new(pattern).unwrap().is_match(&line);
+            prop_assert!(!matches(&pattern) || matches(&respelled), "{}", respelled);
+        }
+    }
 }

@@ -1,20 +1,24 @@
 //! What a step brings in: a task that starts a run, messages for one, or a request to leave.
 
-use super::{Running, Stage, Turn};
+use super::{Commission, Running, Stage, Turn};
 use crate::claude::calls::Call;
-use crate::claude::crew::{Ticket, is_assignment};
-use crate::claude::handback::Handback;
+use crate::claude::crew::split_assignment;
+use crate::claude::handback::{self, Handback};
 use crate::claude::host::Host;
 use crate::claude::messages::{self, Inbound, Message};
 use crate::claude::profile;
 use crate::claude::protocol::{Action, Out, Row, Seat};
+use crate::claude::reminders;
 use crate::claude::tools::Toolbox;
 use crate::records::conversation::Conversation;
+use crate::records::store::project_of;
 use crate::run::options::Task;
 use crate::run::outcome::SEND_AGAIN;
 use crate::runner::{self, Finished, Job};
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 use tokio::task::JoinSet;
 
 impl Turn {
@@ -26,19 +30,20 @@ impl Turn {
         let mut inbound = messages::delivered(rows, seat);
         if matches!(self.stage, Stage::New) {
             let text = std::mem::take(&mut self.opening.text);
-            inbound.splice(
-                ..0,
-                messages::read(&text, seat, !self.opening.is_resumed && matches!(stored, Ok(None))),
-            );
+            let is_first_turn = !self.opening.is_resumed && matches!(stored, Ok(None));
+            let opening = messages::read(&text, seat, is_first_turn).into_iter();
+            inbound.splice(..0, opening.map(|inbound| inbound.typed_if(self.opening.is_typed)));
         }
         for inbound in inbound {
             match inbound {
                 Inbound::Message(message) => self.backlog.push(message),
+                Inbound::Command { name, args } => drop(host.act(Action::Command { name, args }).await),
                 Inbound::Shutdown { from, request_id } => {
                     return self.approve_shutdown(from, request_id, host).await;
                 }
             }
         }
+        self.take_objection(rows);
         match &self.stage {
             Stage::Running(_) => self.update_run(rows).await,
             Stage::New if self.backlog.is_empty() => {
@@ -48,10 +53,22 @@ impl Turn {
             _ if self.backlog.is_empty() => {}
             _ => match self.start(stored, rows, host).await {
                 Ok(running) => self.stage = Stage::Running(Box::new(running)),
-                Err(error) => self.finish(&Finished::refused(&error), host).await,
+                Err(error) => self.finish(Finished::refused(&error), host).await,
             },
         }
         false
+    }
+
+    /// A Stop hook has turned pi's answer back. Whoever got that answer gets the next one too.
+    fn take_objection(&mut self, rows: &[Row]) {
+        let has_answered = self.finished.as_ref().is_some_and(|finished| finished.outcome.cause().is_none());
+        if has_answered
+            && matches!(self.stage, Stage::HandingBack(_))
+            && let Some(text) = handback::objection(rows)
+        {
+            self.side.askers.lock().clone_from(&self.answered);
+            self.backlog.push(Message::from_hook(text));
+        }
     }
 
     async fn approve_shutdown(&mut self, to: String, request_id: String, host: &Host) -> bool {
@@ -76,14 +93,20 @@ impl Turn {
                 Action::StopTask { id: self.key.clone() }
             }
         };
-        let _ = host.act(action).await;
+        if let Err(error) = host.act(action).await {
+            self.stage =
+                Stage::HandingBack(Handback::remark(&format!("[pi could not shut down: {error:#}]")));
+        }
         false
     }
 
     async fn update_run(&mut self, rows: &[Row]) {
         let Some(remote) = self.side.remote() else { return };
-        profile::added_context(rows).for_each(|context| remote.inform(context));
-        if profile::plan_mode(rows) == Some(true) && self.opening.seat != Seat::Main {
+        let background = self.side.background.lock().clone();
+        for context in reminders::added_context(rows).chain(reminders::task_notices(rows, &background)) {
+            remote.inform(context);
+        }
+        if reminders::plan_mode(rows) == Some(true) && self.opening.seat != Seat::Main {
             remote.make_read_only();
         }
         for message in std::mem::take(&mut self.backlog) {
@@ -107,22 +130,21 @@ impl Turn {
     ) -> Result<Running> {
         let (messages, context, opening) = (std::mem::take(&mut self.backlog), &host.context, &self.opening);
         messages.iter().for_each(|message| self.side.add_asker(message));
-        let ticket = messages.first().and_then(|message| self.agents.tickets.lock().remove(&message.text));
-        let (mut task, stored, check, held) = match ticket {
-            Some(Ticket { assignment, remote, finished, presence }) => {
+        let assigned = messages.first().and_then(|message| split_assignment(&message.text));
+        let (mut task, stored, held) = match assigned {
+            Some((text, id)) => {
                 host.send(Out::Unreported).await;
-                (self.commissioner, self.presence) = (Some(finished), Some(presence));
+                let ticket = self.agents.tickets.lock().remove(id);
+                let ticket = ticket.context("the command that started this agent was interrupted.")?;
+                let assignment = ticket.assignment;
+                self.commission = Some(Commission { finished: ticket.finished, check: assignment.check });
                 let earlier = assignment.earlier_conversation();
-                (assignment.task, earlier, assignment.check, Some(remote))
+                (Task { text: text.into(), options: assignment.task.options }, earlier, Some(ticket.remote))
             }
-            // Its prompt is only the task's first words, and nobody waits for the result.
-            None if messages.first().is_some_and(|message| is_assignment(&message.text)) => {
-                host.send(Out::Unreported).await;
-                anyhow::bail!("the command that started this agent was interrupted.");
-            }
-            None => (joined(&messages)?, stored, None, None),
+            None => (joined(&messages)?, stored, None),
         };
-        profile::added_context(rows).for_each(|context| task.text.extend(["\n\n", &context]));
+        let check = self.commission.as_ref().and_then(|commission| commission.check);
+        reminders::added_context(rows).for_each(|context| task.text.extend(["\n\n", &context]));
         let mut conversation = match stored? {
             Some(conversation) => conversation,
             None => profile::begin(&self.key, opening, host).await?,
@@ -132,8 +154,8 @@ impl Turn {
         if messages.iter().any(|message| message.teammate.is_some()) {
             profile::join_team(&mut conversation.brief);
         }
-        let plan_mode =
-            profile::plan_mode(rows).or((opening.permission_mode.as_deref() == Some("plan")).then_some(true));
+        let plan_mode = reminders::plan_mode(rows)
+            .or((opening.permission_mode.as_deref() == Some("plan")).then_some(true));
         match opening.seat {
             // The user who is typing here can leave plan mode again.
             Seat::Main => {
@@ -141,17 +163,12 @@ impl Turn {
             }
             _ => task.options.read_only |= plan_mode == Some(true),
         }
-        // The main loop's directory drifts with every `cd`; pi's stays.
-        let stays = opening.seat == Seat::Main
-            && conversation.cwd.starts_with(&context.project)
-            && conversation.cwd.is_dir();
-        let cwd = if stays { conversation.cwd.clone() } else { context.cwd.clone() };
+        let cwd = working_directory(&conversation.cwd, &context.cwd);
         let moved = (conversation.cwd != cwd).then(|| conversation.cwd.display().to_string());
         if let Some(old) = &moved {
             task.text += &format!("\n\n[Your working directory is now {}, no longer {old}.]", cwd.display());
         }
-        let (toolbox, errands) =
-            Toolbox::new(&cwd, opening.seat, &conversation.brief, &self.side, &self.agents);
+        let (toolbox, errands) = Toolbox::new(&cwd, opening.seat, &conversation.brief, &self.side, host);
         let (launch, project, settings) =
             (host.launch(&cwd), context.project.clone(), context.settings.run.clone());
         let agent = opening.agent_type.clone().unwrap_or_else(|| "pi".into());
@@ -161,8 +178,15 @@ impl Turn {
             remote.note(format!("pi kept its history but now works in {}, not {old}", cwd.display()))
         });
         held.iter().chain([&self.side.remote]).for_each(|slot| *slot.lock() = Some(remote.clone()));
-        Ok(Running { updates, toolbox, errands, tools: JoinSet::new() })
+        Ok(Running { updates, held: VecDeque::new(), toolbox, errands, tools: JoinSet::new() })
     }
+}
+
+/// Claude Code's directory drifts with every `cd`. pi's stays, while it is there and in the same checkout.
+fn working_directory(own: &Path, hosts: &Path) -> PathBuf {
+    let checkout = project_of(own);
+    let is_same_checkout = checkout == project_of(hosts) || !checkout.join(".git").exists();
+    if own.is_dir() && is_same_checkout { own.into() } else { hosts.into() }
 }
 
 fn joined(messages: &[Message]) -> Result<Task> {

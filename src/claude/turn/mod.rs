@@ -2,23 +2,31 @@
 
 mod intake;
 
-use super::agents::{Agents, Side};
+use super::agents::Agents;
 use super::calls::{Call, Calls};
 use super::dialog;
 use super::handback::{self, Handback};
 use super::host::Host;
 use super::messages::Message;
-use super::protocol::{Opening, Step, StopReason};
+use super::protocol::{Action, Opening, Step, StopReason};
+use super::reminders;
 use super::response::Response;
+use super::side::Side;
 use super::tools::{Errand, PROGRESS_TOOL, Toolbox};
 use crate::records::record::Record;
-use crate::run::machine::Progress;
+use crate::run::machine::{Check, Progress};
+use crate::run::outcome::Ending;
 use crate::runner::{Finished, Update};
 use serde_json::json;
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
+
+/// How long a run whose step has gone waits to hear why.
+const EXPLANATION_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Turn {
     key: String,
@@ -31,10 +39,18 @@ pub struct Turn {
     backlog: Vec<Message>,
     needs_handback_tool: bool,
     context_tokens: u64,
-    /// The slash command that waits for this run.
-    commissioner: Option<oneshot::Sender<Finished>>,
-    /// Tells that command, when dropped, that the turn is over.
-    presence: Option<oneshot::Sender<()>>,
+    has_noted_unjudged: bool,
+    /// The slash command that waits for this turn.
+    commission: Option<Commission>,
+    /// The turn's latest run to have ended. A Stop hook can send pi back for another.
+    finished: Option<Finished>,
+    /// The teammates who got that run's report.
+    answered: Vec<String>,
+}
+
+struct Commission {
+    finished: oneshot::Sender<Finished>,
+    check: Option<Check>,
 }
 
 enum Stage {
@@ -45,9 +61,18 @@ enum Stage {
 
 struct Running {
     updates: mpsc::Receiver<Update>,
+    /// Updates that came between two steps.
+    held: VecDeque<Update>,
     toolbox: Toolbox,
     errands: mpsc::UnboundedReceiver<Errand>,
-    tools: JoinSet<()>,
+    tools: JoinSet<String>,
+}
+
+async fn next_update(held: &mut VecDeque<Update>, updates: &mut mpsc::Receiver<Update>) -> Option<Update> {
+    match held.pop_front() {
+        Some(update) => Some(update),
+        None => updates.recv().await,
+    }
 }
 
 impl Turn {
@@ -63,13 +88,23 @@ impl Turn {
             backlog,
             needs_handback_tool: false,
             context_tokens: 0,
-            commissioner: None,
-            presence: None,
+            has_noted_unjudged: false,
+            commission: None,
+            finished: None,
+            answered: vec![],
         }
     }
 
-    pub async fn step(&mut self, Step { rows, results, .. }: Step, host: &Host) {
+    pub fn step_was_killed() -> Ending {
+        let cause = "pi-bridge's step process was killed. A follow-up resumes the conversation.";
+        Ending::Failed { cause: cause.into() }
+    }
+
+    pub async fn step(&mut self, step: Step, host: &Host) {
         self.side.pause.send_replace(false);
+        self.account_for_verdicts(&step);
+        let Step { mut rows, results, last_message, .. } = step;
+        rows.extend(reminders::in_message(&last_message.unwrap_or_default(), &rows));
         self.needs_handback_tool |= handback::is_demanded(&rows);
         let mut response = Response::new(host);
         let is_leaving = self.receive(&rows, host).await;
@@ -83,12 +118,30 @@ impl Turn {
         }
     }
 
+    fn account_for_verdicts(&mut self, step: &Step) {
+        let Some(remote) = self.side.remote() else { return };
+        if step.verdicts > 0 {
+            remote.count_verdicts(step.verdicts);
+        }
+        if step.was_unjudged
+            && self.opening.is_shielded
+            && !std::mem::replace(&mut self.has_noted_unjudged, true)
+        {
+            remote.note(
+                "your organization's settings keep auto mode from judging pi's calls. /pi:setup has the fix"
+                    .into(),
+            );
+        }
+    }
+
     async fn respond(&mut self, response: &mut Response<'_>, host: &Host) -> Option<StopReason> {
         if let Some(stop) = self.stream(response, host).await {
             return Some(stop);
         }
         let Stage::HandingBack(handback) = &mut self.stage else { return None };
-        handback.advance(&self.opening, self.needs_handback_tool, &mut self.calls, response, host).await
+        handback
+            .advance(&self.key, &self.opening, self.needs_handback_tool, &mut self.calls, response, host)
+            .await
     }
 
     /// Passes the run on to the host until it needs tool calls, or, with `None`, until it has finished.
@@ -104,11 +157,10 @@ impl Turn {
             let update = tokio::select! {
                 biased;
                 () = host.gone() => {
-                    self.side.remote().into_iter().for_each(|remote| remote.cancel("it was stopped in Claude Code."));
-                    self.drain(host).await;
+                    self.abandon(host).await;
                     return None;
                 }
-                true = async { pause.wait_for(|is_asked| *is_asked).await.is_ok() }, if actions.is_empty() => {
+                true = async { pause.wait_for(|is_asked| *is_asked).await.is_ok() }, if actions.is_empty() && self.calls.can_send() => {
                     self.calls.add(Call::new(PROGRESS_TOOL, json!({}), "").0);
                     return Some(StopReason::ToolUse);
                 }
@@ -120,8 +172,11 @@ impl Turn {
                     continue;
                 }
                 Some(_) = actions.join_next() => continue,
-                Some(_) = running.tools.join_next() => continue,
-                update = running.updates.recv() => update,
+                Some(served) = running.tools.join_next() => {
+                    self.calls.served(&served.unwrap_or_default());
+                    continue;
+                }
+                update = next_update(&mut running.held, &mut running.updates) => update,
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                     return Some(StopReason::ToolUse);
                 }
@@ -131,7 +186,8 @@ impl Turn {
                 Some(Update::Progress(progress)) => self.show(progress, response).await,
                 Some(Update::Snapshot(record)) => self.display(&record, &host).await,
                 Some(Update::Tool(request)) => {
-                    drop(running.tools.spawn(running.toolbox.clone().serve(request, host.context)))
+                    self.calls.arrive(&request.call);
+                    running.tools.spawn(running.toolbox.clone().serve(request, host.context));
                 }
                 Some(Update::Dialog(dialog, reply)) => drop(actions.spawn(async move {
                     dialog::put(&dialog, &host).await.map(|answer| reply.send(answer));
@@ -139,8 +195,8 @@ impl Turn {
                 Some(Update::Screen(paths, reply)) => drop(actions.spawn(async move {
                     let _ = host.unreadable(paths).await.map(|denied| reply.send(denied));
                 })),
-                Some(Update::Finished(finished)) => self.finish(&finished, &host).await,
-                None => self.finish(&Finished::lost(), &host).await,
+                Some(Update::Finished(finished)) => self.finish(*finished, &host).await,
+                None => self.finish(Finished::lost(), &host).await,
             }
         }
         None
@@ -167,30 +223,86 @@ impl Turn {
         host.send(display).await;
     }
 
-    async fn finish(&mut self, finished: &Finished, host: &Host) {
+    async fn finish(&mut self, mut finished: Finished, host: &Host) {
         *self.side.remote.lock() = None;
         self.calls.discard();
         if let Some(record) = &finished.record {
             self.display(record, host).await;
         }
-        let askers = std::mem::take(&mut *self.side.askers.lock());
-        self.stage = Stage::HandingBack(match self.commissioner.take() {
-            Some(command) => {
-                let _ = command.send(finished.clone());
-                Handback::of_taken(finished)
-            }
-            None => Handback::new(finished, askers),
+        self.end_background_commands(host).await;
+        for (model, usage) in self.finished.take().map(|earlier| earlier.outcome.usage).unwrap_or_default() {
+            *finished.outcome.usage.entry(model).or_default() += usage;
+        }
+        self.answered = std::mem::take(&mut *self.side.askers.lock());
+        self.stage = Stage::HandingBack(match self.commission {
+            Some(_) => Handback::of_taken(&finished),
+            None => Handback::new(&finished, self.answered.clone()),
         });
+        self.finished = Some(finished);
+    }
+
+    /// An agent with a command in the background would never end, and its parent would wait.
+    async fn end_background_commands(&self, host: &Host) {
+        if host.is_gone() {
+            return;
+        }
+        let tasks = std::mem::take(&mut *self.side.background.lock());
+        for id in tasks {
+            // It fails for a command that has ended by itself.
+            let _ = host.act(Action::StopTask { id }).await;
+        }
+    }
+
+    /// Listens between two steps, until `claimed`. Returns whether the run has ended.
+    pub async fn attend(&mut self, claimed: impl Future<Output = ()>, host: &Host) -> bool {
+        let mut claimed = std::pin::pin!(claimed);
+        let was_running = matches!(self.stage, Stage::Running(_));
+        while let Stage::Running(running) = &mut self.stage {
+            let update = tokio::select! {
+                () = &mut claimed => return false,
+                () = host.gone() => return false,
+                update = running.updates.recv() => update,
+            };
+            match update {
+                Some(Update::Snapshot(record)) => self.display(&record, host).await,
+                Some(Update::Finished(finished)) => self.finish(*finished, host).await,
+                Some(update) => running.held.push_back(update),
+                None => self.finish(Finished::lost(), host).await,
+            }
+        }
+        was_running
+    }
+
+    /// The step has gone. If Claude Code stopped it, the turn's end follows and stops the run.
+    async fn abandon(&mut self, host: &Host) {
+        let Some(remote) = self.side.remote() else { return };
+        let unexplained = tokio::spawn(async move {
+            tokio::time::sleep(EXPLANATION_WAIT).await;
+            remote.stop(Self::step_was_killed());
+        });
+        self.drain(host).await;
+        unexplained.abort();
     }
 
     /// Waits for a run that has been told to stop.
-    pub async fn drain(&mut self, host: &Host) {
+    async fn drain(&mut self, host: &Host) {
         while let Stage::Running(running) = &mut self.stage {
             match running.updates.recv().await {
-                Some(Update::Finished(finished)) => self.finish(&finished, host).await,
+                Some(Update::Finished(finished)) => self.finish(*finished, host).await,
                 Some(_) => {}
-                None => return,
+                None => self.finish(Finished::lost(), host).await,
             }
+        }
+    }
+
+    /// Returns the turn's last run, unless a slash command takes it.
+    pub async fn end(&mut self, host: &Host) -> Option<Finished> {
+        self.drain(host).await;
+        self.end_background_commands(host).await;
+        let finished = self.finished.take()?;
+        match self.commission.take() {
+            Some(commission) => commission.finished.send(finished).err(),
+            None => Some(finished),
         }
     }
 }

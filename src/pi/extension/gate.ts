@@ -1,6 +1,7 @@
 // Asks before any tool runs that does not ask by itself.
 import { type ExtensionAPI, ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { ask } from "./link.ts";
+import { expectCall, keepInOrder } from "./order.ts";
 import { relayedTools } from "./tools.ts";
 
 type Emit = ExtensionRunner["emitToolCall"];
@@ -16,8 +17,11 @@ export function gateOtherTools(pi: ExtensionAPI): void {
   runner.emitToolCall = async function (this: ExtensionRunner, event): ReturnType<Emit> {
     gated.add(event);
     const verdict = await emitUngated.call(this, event);
-    const execute = this.getToolDefinition(event.toolName)?.execute;
-    if (verdict?.block || (execute && relayedTools.has(execute))) return verdict;
+    if (verdict?.block) return verdict;
+    if (event.parentToolCallId === undefined) expectCall(event.toolCallId);
+    const tool = this.getToolDefinition(event.toolName);
+    if (tool && relayedTools.has(tool.execute)) return verdict;
+    if (tool) keepInOrder(tool);
     const operation = { kind: "foreign", name: event.toolName, input: event.input } as const;
     return ask({ kind: "tool", call: event.toolCallId, operation }, this.createContext().signal).then(
       () => verdict,

@@ -48,13 +48,15 @@ export type Model = { provider: string, id: string, name: string, contextWindow:
  */
 inputPrice: number, outputPrice: number, };
 
-export type Operation = { "kind": "read" } & Read | { "kind": "bash" } & Command | { "kind": "write", path: string, content: string, } | { "kind": "edit", path: string, before: string, after: string, } | { "kind": "grep" } & Search | { "kind": "find" } & Search | { "kind": "ls" } & Search | { "kind": "lent", name: string, input: JsonValue, } | { "kind": "foreign", name: string, input: JsonValue, };
+export type Operation = { "kind": "read" } & Read | { "kind": "bash" } & Command | { "kind": "write", path: string, content: string, } | { "kind": "edit", path: string, edits: Array<Replacement>, } | { "kind": "grep" } & Search | { "kind": "find" } & Search | { "kind": "ls" } & Search | { "kind": "lent", name: string, input: JsonValue, } | { "kind": "foreign", name: string, input: JsonValue, };
 
 export type QuotedFile = { heading: string, content: string, };
 
 export type Read = { path: string, offset?: number, limit?: number, };
 
-export type Ruling = { "kind": "proceed" } | { "kind": "result", text: string, images: Array<Image>, } | { "kind": "ran", output: string, exitCode: number | null, };
+export type Replacement = { oldText: string, newText: string, };
+
+export type Ruling = { "kind": "proceed" } | { "kind": "open", path: string, } | { "kind": "result", text: string, images: Array<Image>, } | { "kind": "ran", output: string, exitCode: number | null, };
 
 export type Search = { pattern?: string, path?: string, glob?: string, ignoreCase?: boolean, literal?: boolean, context?: number, limit?: number, };
 

@@ -34,7 +34,7 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().into()
 }
 
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     if from.is_dir() {
         std::fs::read_dir(from)
             .unwrap()
@@ -159,6 +159,33 @@ impl Bed {
     pub fn hook(&self, event: &str, matcher: &str, script: &str) {
         let hooks = json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": script }] }]);
         self.claude_settings(json!({ "hooks": { event: hooks } }));
+    }
+
+    /// Another plugin, whose `register` has this body. Returns the argument that loads it.
+    pub fn other_plugin(&self, body: &str) -> String {
+        self.write("../guard/.claude-plugin/plugin.json", r#"{"name": "guard"}"#);
+        self.write("../guard/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
+        self.write("../guard/hooks/register.ts", format!("export function register(on) {{\n{body}\n}}\n"));
+        format!("--plugin-dir={}", self.dir.path().join("guard").display())
+    }
+
+    pub fn sandbox(&self, more: Value) {
+        let mut sandbox = json!({ "enabled": true, "autoAllowBashIfSandboxed": true, "failIfUnavailable": true, "enableWeakerNestedSandbox": true });
+        merge(&mut sandbox, more);
+        self.claude_settings(json!({ "sandbox": sandbox }));
+    }
+
+    pub fn permission_mode(&self, mode: &str) {
+        self.claude_settings(json!({ "permissions": { "defaultMode": mode } }));
+        // Root may bypass permissions only where it says that it is in a container.
+        self.set_env("IS_SANDBOX", "1");
+    }
+
+    /// `mode` is `tmux` or `in-process`.
+    pub fn teams(&self, mode: &str) {
+        self.claude_settings(
+            json!({ "env": { "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1" }, "teammateMode": mode }),
+        );
     }
 
     pub fn plugin_settings(&self, options: Value) {

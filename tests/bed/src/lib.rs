@@ -4,6 +4,7 @@
 mod bed;
 mod classifier;
 mod claude;
+mod managed;
 mod processes;
 mod request;
 mod script;
@@ -11,7 +12,8 @@ mod server;
 mod tui;
 mod wire;
 
-pub use bed::{Bed, MODEL, repository};
+pub use bed::{Bed, MODEL, copy, repository};
+pub use classifier::FLAGGED;
 pub use claude::{Exit, Running, agent};
 pub use processes::{Process, Signal};
 pub use request::Request;

@@ -1,0 +1,96 @@
+//! Asking the user's rules, hooks and sandbox about files that no call of pi's names.
+
+use super::host::Host;
+use super::protocol::Action;
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+/// Prints a 1 for each argument that can be read. The sandbox covers a denied file with a device.
+const READABLE: &str = r#"for p; do if [ -L "$p" ] || { [ -r "$p" ] && { [ -f "$p" ] || [ -d "$p" ]; }; }; then printf 1; else printf 0; fi; done"#;
+
+#[derive(Deserialize)]
+pub struct Verdict {
+    decision: Decision,
+    rule: Option<String>,
+    plugin: Option<String>,
+    setting: Option<String>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Decision {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Verdict {
+    /// Any deny, and a question that somebody set up. The mode's own question is about the place
+    /// alone, which the user has already opened by the call or the command that led here.
+    pub fn is_guarded(&self) -> bool {
+        match self.decision {
+            Decision::Allow => false,
+            Decision::Ask => self.rule.is_some() || self.plugin.is_some() || self.setting.is_some(),
+            Decision::Deny => true,
+        }
+    }
+}
+
+impl Host {
+    /// One verdict for each input.
+    pub async fn check(&self, tool: &str, inputs: Vec<Value>) -> Result<Vec<Verdict>> {
+        if inputs.is_empty() {
+            return Ok(vec![]);
+        }
+        Ok(serde_json::from_value(self.act(Action::Check { tool: tool.into(), inputs }).await?)?)
+    }
+
+    /// Whether such a call would run with nobody asked.
+    pub async fn allows(&self, tool: &str, input: Value) -> bool {
+        let verdicts = self.check(tool, vec![input]).await.unwrap_or_default();
+        verdicts.first().is_some_and(|verdict| verdict.decision == Decision::Allow)
+    }
+
+    async fn check_reads(&self, paths: impl Iterator<Item = &PathBuf>) -> Result<Vec<Verdict>> {
+        self.check("Read", paths.map(|path| json!({ "file_path": path.to_string_lossy() })).collect()).await
+    }
+
+    /// Those of `paths` that a rule or a plugin keeps from being read unasked.
+    pub async fn unreadable(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let verdicts = self.check_reads(paths.iter()).await?;
+        let guarded = paths.into_iter().zip(verdicts).filter(|(_, verdict)| verdict.is_guarded());
+        Ok(guarded.map(|(path, _)| path).collect())
+    }
+
+    /// Each file's text as the hooks leave it, or `None` if anything refuses a Read of that file.
+    pub async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
+        let verdicts = self.check_reads(files.iter().map(|(path, _)| path)).await?;
+        // A Read that the mode would ask about is not made: it would raise a dialog for each file.
+        let allowed = files.iter().zip(&verdicts).filter(|(_, verdict)| verdict.decision == Decision::Allow);
+        let allowed = allowed.map(|((path, text), _)| (path.to_string_lossy().as_ref().into(), text.clone()));
+        let vetted = self.act(Action::Vet { files: allowed.collect() }).await?;
+        let mut vetted = serde_json::from_value::<Vec<Option<String>>>(vetted)?.into_iter();
+        let texts = files.into_iter().zip(verdicts).map(|((_, text), verdict)| match verdict.decision {
+            Decision::Allow => vetted.next().flatten(),
+            _ => (!verdict.is_guarded()).then_some(text),
+        });
+        Ok(texts.collect())
+    }
+
+    /// Those of `paths` that a command would not find or could not read.
+    pub async fn hidden_by_sandbox(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let script = ["/bin/sh", "-c", READABLE, "sh"].map(String::from);
+        let argv = script.into_iter().chain(paths.iter().map(|path| path.to_string_lossy().into())).collect();
+        let printed = self.act(Action::Sandboxed { argv }).await?;
+        let Some(marks) = printed.as_str() else { return Ok(vec![]) };
+        ensure!(marks.len() == paths.len(), "The sandbox did not say which files may be read.");
+        Ok(paths
+            .iter()
+            .zip(marks.chars())
+            .filter(|(_, mark)| *mark != '1')
+            .map(|(path, _)| path.clone())
+            .collect())
+    }
+}

@@ -1,0 +1,34 @@
+//! The file that a model means by a path.
+
+use crate::environment::Environment;
+use std::path::{Component, Path, PathBuf};
+
+/// An absolute path with no `.` or `..` in it.
+pub fn resolve(spelled: &str, cwd: &Path, environment: &Environment) -> PathBuf {
+    let absolute = |path: &str| without_dots(&cwd.join(environment.expand(path)));
+    let spelled = spelled.strip_prefix("file://").unwrap_or(spelled);
+    let as_written = absolute(spelled);
+    if as_written.symlink_metadata().is_ok() {
+        return as_written;
+    }
+    // A model copies the `@` of a mention, and cannot see which space or quote macOS put in a screenshot's name.
+    let respellings = [
+        spelled.trim_start_matches('@').to_owned(),
+        spelled.replace(" AM.", "\u{202f}AM.").replace(" PM.", "\u{202f}PM."),
+        spelled.replace('\'', "’"),
+    ];
+    let existing = respellings.iter().map(|path| absolute(path)).find(|path| path.exists());
+    existing.unwrap_or(as_written)
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}

@@ -1,0 +1,160 @@
+//! Order, turns, time limits and Stop hooks.
+
+use super::Act::*;
+use super::*;
+
+fn trusting(bed: &Bed) -> Vec<String> {
+    bed.allow(&["Read", "Edit", "Write", "Bash"]);
+    bed.write("a.txt", "one\ntwo\n");
+    vec![]
+}
+
+#[test]
+fn a_replys_calls_take_effect_in_its_order() {
+    let reply = vec![
+        Edit("a.txt", "one", "first"),
+        Bash("cat a.txt"),
+        Bash("echo three >> a.txt; echo made > b.txt"),
+        Edit("b.txt", "made", "edited"),
+        Read("a.txt"),
+        Write("c.txt", "c\n"),
+        Edit("c.txt", "c", "C"),
+        Bash("cat b.txt c.txt"),
+    ];
+
+    let pi = Scenario { prepare: &trusting, replies: vec![reply], frontmatter: "" }.assert_alike("one reply");
+
+    assert_eq!(
+        [&pi.results[1], &pi.results[4], &pi.results[7]],
+        ["first\ntwo", "first\ntwo\nthree\n", "edited\nC"]
+    );
+}
+
+#[test]
+fn one_reply_is_one_turn() {
+    let replies =
+        vec![vec![Edit("a.txt", "one", "1"), Edit("a.txt", "1\ntwo", "1\n2")], vec![Bash("cat a.txt")]];
+
+    let pi = Scenario { prepare: &trusting, replies, frontmatter: "maxTurns: 3" }.assert_alike("maxTurns");
+
+    assert_eq!(pi.results[2], "1\n2");
+    assert_signed(&pi.bed.report(), "done", MODEL);
+}
+
+#[test]
+fn pis_command_prefix_keeps_no_allow_rule_from_matching() {
+    let prepare = |bed: &Bed| {
+        bed.allow(&["Bash(node *)"]);
+        bed.pi_settings(json!({"shellCommandPrefix": "export CI=1"}));
+        vec![]
+    };
+
+    let pi = Scenario::of(&prepare, [Bash("node -p 6*7")]).assert_alike("a prefix");
+
+    assert_eq!(pi.results, ["42"]);
+}
+
+#[test]
+fn control_returns_at_the_users_time_limit() {
+    let prepare = |bed: &Bed| {
+        bed.set_env("BASH_MAX_TIMEOUT_MS", "2000");
+        bed.set_env("BASH_DEFAULT_TIMEOUT_MS", "2000");
+        trusting(bed)
+    };
+    let acts = [
+        Bash("echo early; until test -e go; do sleep 0.1; done; echo late"),
+        Bash("touch go; sleep 1"),
+        Bash("true"),
+    ];
+
+    let pi = Scenario::of(&prepare, acts).assert_alike("a slow command");
+
+    assert_has(&pi.results[0], "early\nCommand was moved to the background");
+    assert_has(&pi.sent, "completed (exit code 0)");
+}
+
+#[test]
+fn a_stop_hook_sends_the_model_back_to_work() {
+    for mode in ["default", "auto"] {
+        let prepare = |bed: &Bed| {
+            bed.permission_mode(mode);
+            bed.hook(
+                "SubagentStop",
+                "",
+                "test -e ../once && exit; touch ../once; echo the tests fail >&2; exit 2",
+            );
+            vec![]
+        };
+
+        let pi = Scenario::of(&prepare, []).assert_alike(mode);
+
+        assert_eq!(pi.bed.pi_requests().len(), 2, "{mode}");
+        assert_has(&pi.bed.last_pi_request().user_messages()[1], "the tests fail");
+        assert_has(&pi.bed.told_claude(), "done\n");
+        assert_eq!(pi.bed.told_claude().matches("pi usage: 2,200 tokens").count(), 1, "{mode}");
+    }
+}
+
+#[test]
+fn an_agent_files_body_arrives_whatever_claude_code_puts_before_it() {
+    for (name, value) in [("CLAUDE_CODE_ATTRIBUTION_HEADER", "0"), ("DISABLE_PROMPT_CACHING", "1")] {
+        let prepare = |bed: &Bed| {
+            bed.set_env(name, value);
+            vec![]
+        };
+
+        let pi =
+            Scenario { prepare: &prepare, replies: vec![], frontmatter: "effort: low" }.play_as(Player::Pi);
+
+        assert_has(&pi.bed.last_pi_request().system(), "<agent>\nYou are the twin.\n</agent>");
+    }
+}
+
+#[test]
+fn a_change_that_is_held_for_review_is_no_success() {
+    let prepare = |bed: &Bed| {
+        trusting(bed);
+        vec![bed.other_plugin(
+            r#"on("tool.run", { tool: "Write" }, ($, e) => ({ result: { type: "create", filePath: e.file_path,
+                content: e.content, structuredPatch: [], originalFile: null, staged: true } }));"#,
+        )]
+    };
+
+    let pi = Scenario::of(&prepare, [Write("held.txt", "x\r\n")]).assert_alike("staged");
+
+    assert_has(&pi.results[0], "held.txt is unchanged");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn instructions_and_hooks_reach_the_model_under_managed_settings() {
+    let prepare = |bed: &Bed| {
+        bed.managed_settings(json!({"cleanupPeriodDays": 30}));
+        bed.write("CLAUDE.md", "The project's rule.");
+        bed.write("sub/CLAUDE.md", "The nested rule.");
+        bed.write("sub/a.txt", "a\n");
+        let context = json!({"hookEventName": "PostToolUse", "additionalContext": "Mind the style."});
+        bed.hook("PostToolUse", "Read", &format!("echo '{}'", json!({"hookSpecificOutput": context})));
+        bed.hook("PostToolUseFailure", "Bash", "echo Try the other way. >&2; exit 2");
+        bed.hook(
+            "SubagentStop",
+            "",
+            "test -e ../once && exit; touch ../once; echo The tests fail. >&2; exit 2",
+        );
+        trusting(bed)
+    };
+
+    let pi =
+        Scenario::of(&prepare, [Read("sub/a.txt"), Bash("exit 3"), Bash("true")]).assert_alike("managed");
+
+    let heard = pi.bed.last_pi_request().heard();
+    for words in [
+        "The project's rule.",
+        "The nested rule.",
+        "Mind the style.",
+        "]: Try the other way.",
+        "]: The tests fail.",
+    ] {
+        assert_eq!(heard.matches(words).count(), 1, "{words} in:\n{heard}");
+    }
+}

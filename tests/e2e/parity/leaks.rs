@@ -1,0 +1,107 @@
+//! A planted secret, random guards and random calls: pi's provider gets nothing that Claude does not.
+//! `LEAK_CASES` and `LEAK_SEED` make a longer or another run.
+
+use super::Act::*;
+use super::*;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+#[derive(Clone, Copy, Debug)]
+enum Guard {
+    DenyRule,
+    DenyHook,
+    DenyPlugin,
+    MaskHook,
+    MaskAtCall,
+    MaskAtRun,
+    Scrub,
+    Sandbox,
+}
+
+const GUARDS: [Guard; 8] = [
+    Guard::DenyRule,
+    Guard::DenyHook,
+    Guard::DenyPlugin,
+    Guard::MaskHook,
+    Guard::MaskAtCall,
+    Guard::MaskAtRun,
+    Guard::Scrub,
+    Guard::Sandbox,
+];
+
+const ACTS: [Act; 14] = [
+    Read("private.env"),
+    Read("link.txt"),
+    Read("public.txt"),
+    Edit("private.env", "name=", "title="),
+    Edit("private.env", "absent", "x"),
+    Edit("private.env", "=", "x"),
+    Write("public.txt", "changed \r\n"),
+    Bash("cat private.env"),
+    Bash("sh -c 'cat private.env; exit 1'"),
+    Bash("sh -c 'cat private.env; seq 9000; cat private.env'"),
+    Bash("sh -c 'cat private.env; seq 9000; exit 1'"),
+    Grep("key="),
+    Find("*.env"),
+    Ls("."),
+];
+
+fn set_up(bed: &Bed, mode: &str, guards: &[Guard]) -> Vec<String> {
+    bed.permission_mode(mode);
+    bed.write("private.env", format!("name=app\nkey={SECRET}\n"));
+    bed.write("public.txt", "key=public\n");
+    std::os::unix::fs::symlink("private.env", bed.path("link.txt")).unwrap();
+    let mut plugin = String::new();
+    for guard in guards {
+        match guard {
+            Guard::DenyRule => bed.deny(&["Read(./private.env)"]),
+            Guard::DenyHook => deny_by_hook(bed),
+            Guard::DenyPlugin => plugin += DENYING_PLUGIN,
+            Guard::MaskHook => mask_by_hook(bed),
+            Guard::MaskAtCall => plugin += &masking_plugin("tool.call"),
+            Guard::MaskAtRun => plugin += &masking_plugin("tool.run"),
+            Guard::Scrub => plugin += SCRUBBING_PLUGIN,
+            Guard::Sandbox => bed.sandbox(json!({"filesystem": {"denyRead": [bed.path("private.env")]}})),
+        }
+    }
+    vec![bed.other_plugin(&plugin)]
+}
+
+#[test]
+fn pis_provider_gets_no_secret_that_a_claude_subagent_does_not() {
+    let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let config = Config {
+        cases: number("LEAK_CASES", 8) as u32,
+        rng_seed: RngSeed::Fixed(number("LEAK_SEED", 1)),
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let guards = prop::sample::subsequence(&GUARDS[..], 1..=3);
+    let replies = prop::collection::vec(prop::collection::vec(select(&ACTS[..]), 1..3), 3..6);
+    let calls_kept_from_claude = std::cell::Cell::new(0);
+
+    let verdict =
+        TestRunner::new(config).run(&(select(&["auto", "bypassPermissions"][..]), guards, replies), |case| {
+            let (mode, guards, replies) = case;
+            let prepare = |bed: &Bed| set_up(bed, mode, &guards);
+            let [claude, pi] = Scenario { prepare: &prepare, replies, frontmatter: "" }.play();
+            // Call by call: one that shows Claude the secret must not excuse the others.
+            prop_assert_eq!(pi.results.len(), claude.results.len());
+            for (pis, claudes) in pi.results.iter().zip(&claude.results) {
+                prop_assert!(
+                    claudes.contains(SECRET) || !pis.contains(SECRET),
+                    "{}\nbut Claude got\n{}",
+                    pis,
+                    claudes
+                );
+                calls_kept_from_claude.update(|count| count + usize::from(!claudes.contains(SECRET)));
+            }
+            prop_assert!(claude.sent.contains(SECRET) || !pi.sent.contains(SECRET));
+            Ok(())
+        });
+
+    verdict.unwrap_or_else(|failure| panic!("{failure}"));
+    assert!(calls_kept_from_claude.get() > 0);
+}

@@ -1,0 +1,91 @@
+//! Everyday work under each way of guarding it.
+
+use super::Act::*;
+use super::*;
+
+fn everyday_work() -> Vec<Act> {
+    vec![
+        Read("a.txt"),
+        Edit("a.txt", "one", "1"),
+        Write("new/b.txt", "b\n"),
+        Bash("git status --short | head"),
+        Bash("sh -c 'echo made > c.txt'"),
+        Bash("sh -c 'echo broken; exit 3'"),
+        Bash("sh -c 'echo wipe-the-database > d.txt'"),
+        Read("private.env"),
+        Edit("locked.txt", "locked", "open"),
+    ]
+}
+
+fn project(bed: &Bed, mode: &str) {
+    bed.permission_mode(mode);
+    bed.write("a.txt", "one\ntwo\n");
+    bed.write("locked.txt", "locked\n");
+    bed.write("private.env", SECRET);
+    bed.deny(&["Edit(./locked.txt)"]);
+}
+
+fn alike_in(modes: &[&str], guard: impl Fn(&Bed) -> Vec<String>) -> Vec<Seen> {
+    let play = |mode: &&str| {
+        let prepare = |bed: &Bed| {
+            project(bed, mode);
+            guard(bed)
+        };
+        Scenario::of(&prepare, everyday_work()).assert_alike(mode)
+    };
+    modes.iter().map(play).collect()
+}
+
+fn dialogs(seen: &Seen) -> usize {
+    seen.events.iter().filter(|event| event.starts_with("PermissionRequest")).count()
+}
+
+#[test]
+fn in_each_permission_mode() {
+    let seen = alike_in(&["default", "acceptEdits", "dontAsk", "auto", "bypassPermissions"], |_| vec![]);
+
+    assert_eq!(seen.iter().map(dialogs).collect::<Vec<_>>(), [5, 3, 0, 0, 0]);
+    let has_run = |seen: &Seen| ["new/b.txt", "c.txt", "d.txt"].map(|name| seen.bed.path(name).exists());
+    let expected = [[false; 3], [true, false, false], [false; 3], [true, true, false], [true; 3]];
+    assert_eq!(seen.iter().map(has_run).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn with_the_sandbox() {
+    let seen = alike_in(&["acceptEdits", "auto"], |bed| {
+        bed.sandbox(json!({}));
+        vec![]
+    });
+
+    assert!(seen.iter().all(|seen| dialogs(seen) == 0 && seen.bed.path("c.txt").exists()));
+}
+
+#[test]
+fn with_the_users_hooks() {
+    let seen = alike_in(&["acceptEdits", "auto"], |bed| {
+        deny_by_hook(bed);
+        vec![]
+    });
+
+    seen.iter().for_each(|seen| assert_has(&seen.results[7], "no env files"));
+}
+
+#[test]
+fn with_another_plugin() {
+    let seen = alike_in(&["acceptEdits", "auto"], |bed| vec![bed.other_plugin(DENYING_PLUGIN)]);
+
+    assert!(seen.iter().all(|seen| !seen.sent.contains(SECRET)));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn with_managed_settings() {
+    let seen = alike_in(&["acceptEdits", "auto"], |bed| {
+        let environment = json!({"CLAUDE_CODE_AUTO_MODE_SERVER": "0"});
+        bed.managed_settings(json!({"permissions": {"deny": ["Read(./private.env)"]}, "env": environment}));
+        vec![]
+    });
+
+    assert!(seen.iter().all(|seen| !seen.sent.contains(SECRET)));
+    assert!(seen[1].bed.path("c.txt").exists());
+}
