@@ -5,10 +5,11 @@ usage() {
   cat <<'END'
 Usage: ./smoke.sh [--live]
 
-Runs one headless delegation on scripted models, and checks listing, routing, streaming
-and the signature.
+Runs two headless delegations on scripted models, and checks listing, routing, streaming,
+the signature and auto mode's verdict on a command of pi's.
 
-  --live  Use your own Claude Code and pi logins. This makes a few small, billed requests.
+  --live  Use your own Claude Code and pi logins, and so the real classifier. This makes a few
+          small, billed requests.
 END
 }
 

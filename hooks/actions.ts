@@ -31,8 +31,11 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       return vet($, action.files);
     case "sandboxed":
       return sandboxed($, action.argv);
-    case "command":
-      return void runCommand($, action.name, action.args).then(({ text }) => show($, text));
+    case "command": {
+      const { text } = await runCommand($, action.name, action.args);
+      show($, text);
+      return text;
+    }
     case "send": {
       const { isDelivered, reason } = await $.session.send({ to: action.to, text: action.text });
       if (!isDelivered) throw new Error(reason);

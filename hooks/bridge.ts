@@ -3,6 +3,7 @@ import type { EngineInterface, PluginOptions } from "claude-code";
 import { act } from "./actions.ts";
 import { binary, forgetBinary } from "./binary.ts";
 import { display } from "./display.ts";
+import { isShielded, withoutSettingsFiles } from "./shield.ts";
 import type { Action, Event, Out, Request } from "./wire.ts";
 
 export type Capture = () => Promise<string>;
@@ -29,7 +30,9 @@ async function perform($: EngineInterface, id: number, action: Action, capture?:
 export async function* exchange($: EngineInterface, event: Event, capture?: Capture): AsyncGenerator<Out> {
   const [program, env, cwd, root] = await Promise.all([binary($), $.process.hookEnv(), $.session.cwd(), $.session.root()]);
   const request: Request = { cwd, root, settings, event };
-  const child = $.process.spawn({ argv: [program, "step"], cwd: "/", env, input: JSON.stringify(request) });
+  const whole = JSON.stringify(request);
+  const input = event.kind === "step" && (await isShielded($)) ? withoutSettingsFiles(whole) : whole;
+  const child = $.process.spawn({ argv: [program, "step"], cwd: "/", env, input });
   let [unfinished, stderr] = ["", ""];
   try {
     for await (const { stream, text } of child) {

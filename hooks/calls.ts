@@ -67,7 +67,7 @@ export function hookCalls(on: On): void {
     // What a plugin beneath this hook has made of the result, stands.
     const own = next.trace.find(({ tier }) => tier === "core")?.returned;
     if (JSON.stringify(own?.result) !== JSON.stringify(outcome.result)) return outcome;
-    const replaced = await send<Replaced | null>($, { kind: "ran", key, tool: e.tool, input: inputOf(e), result: slim(outcome.result) });
+    const replaced = await send<Replaced | null>($, { kind: "ran", key, call: e.tool_use_id, tool: e.tool, input: inputOf(e), result: slim(outcome.result) });
     if (!replaced) return outcome;
     return replaced.kind === "error" ? { deny: replaced.message } : ({ result: replaced.result, context: outcome.context } as typeof outcome);
   }).catch(($, e, next) => ({ deny: `pi-bridge failed: ${next.error.message ?? next.error.kind}` }));

@@ -25,7 +25,8 @@ export type Loop = {
   spawn?: AgentSpawnInput;
   /** Set from a pi agent's first step until its turn ends. */
   key?: string;
-  label?: string;
+  /** Whether auto mode can be made to judge its calls. */
+  canBeJudged?: boolean;
 };
 
 const loops = new Map<string | undefined, Loop>();

@@ -12,6 +12,11 @@ export async function isShielded($: EngineInterface): Promise<boolean> {
   return !hasHeard;
 }
 
+/** The same policy refuses to start a program that is handed the path of a settings file, so a step goes without it. */
+export function withoutSettingsFiles(text: string): string {
+  return text.replaceAll(/\.claude\/+settings(\.local)?\.json/gi, "[a settings file's path, withheld by policy]");
+}
+
 export function hookShield(on: On): void {
   on("settings.read", { source: "flag" }, ($, e, next) => {
     hasHeard = true;

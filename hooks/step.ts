@@ -1,15 +1,18 @@
 // Answers every model request of a `pi/…` agent. Steps of other models never enter these hooks.
-import type { EngineInterface, On, StreamNext, TurnCompleteInput, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
+import type { ApiContentBlock, EngineInterface, On, StreamNext, TurnCompleteInput, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { exchange, messageOf, notify, send } from "./bridge.ts";
 import { show } from "./display.ts";
 import { intercept } from "./intercept.ts";
 import { forget, type Loop, loopOf, newInterval, repliesForLead, reports, workingKey } from "./loops.ts";
 import { isShielded } from "./shield.ts";
+import { canBeJudged } from "./verdicts.ts";
 import type { Opening, Report } from "./wire.ts";
 
 type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 
 const BUDGET_RESERVE_MS = 3000;
+const SKILL_LIST = /^<system-reminder>\nThe following skills/;
+const STOP_NOTICE_MS = 10_000;
 const CUT_OFF = "pi-bridge was stopped in the middle of the run. A follow-up resumes the conversation.";
 
 async function openingOf($: EngineInterface, e: TurnStepInput, { text, prompt, spawn }: Loop): Promise<Opening> {
@@ -32,7 +35,9 @@ async function openingOf($: EngineInterface, e: TurnStepInput, { text, prompt, s
 async function lastMessage($: EngineInterface, agentId: string | undefined): Promise<unknown[] | undefined> {
   if (!(await isShielded($))) return undefined;
   const messages = await $.session.messages({ agentId, as: "api", last: 1 });
-  return "deny" in messages ? undefined : messages.at(-1)?.content;
+  // The list of Claude's skills is long, and names files that the policy guards.
+  const isSkillList = (block: ApiContentBlock): boolean => block.type === "text" && SKILL_LIST.test(String(block.text));
+  return "deny" in messages ? undefined : messages.at(-1)?.content.filter((block) => !isSkillList(block));
 }
 
 function resultOf({ turnId, index }: TurnStepInput, stopReason: TurnStepResult["stopReason"]): TurnStepResult {
@@ -67,7 +72,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
     $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS"),
     lastMessage($, e.agentId),
   ]);
-  if (opening) loop.label = opening.label ?? opening.agentType;
+  if (opening) loop.canBeJudged = canBeJudged(opening);
   const { rows, results, verdicts, wasUnjudged } = loop.interval;
   const heard = { rows, results, verdicts, wasUnjudged, lastMessage: message };
   loop.interval = newInterval();
@@ -111,7 +116,10 @@ function endTurn($: EngineInterface, { agentId, turnId, isAborted }: TurnComplet
   if (report) report.stopped = stopped;
   void stopped.then((ended) => {
     const line = (ended?.text ?? report?.text)?.split("\n")[0];
-    if (isAborted && line && report?.consumed === undefined) show($, line);
+    if (!isAborted || !line || report?.consumed !== undefined) return;
+    show($, line);
+    // An agent's own view leaves out the line above.
+    if (agentId !== undefined) $.ui.toast(line, { place: "bar", timeoutMs: STOP_NOTICE_MS });
   });
 }
 

@@ -1,8 +1,8 @@
 // Auto mode's server judges only the calls that Claude wrote. A call of pi's that would raise a
 // dialog for that reason is made again as the agent's own, and Claude Code then fetches a verdict.
-import type { EngineInterface, On, PluginOptions, ToolCallResult } from "claude-code";
+import type { EngineInterface, EventResult, On, PluginOptions, ToolCallResult } from "claude-code";
 import { loopOf } from "./loops.ts";
-import { isShielded } from "./shield.ts";
+import type { Opening } from "./wire.ts";
 
 type Call = { id: string; tool: string; input: Record<string, unknown>; agentId: string | undefined; signal: AbortSignal };
 
@@ -12,15 +12,25 @@ const NEEDS_VERDICT = /requires? approval|can't be checked/;
 const HARMLESS = { command: "uname -m" };
 
 let isWanted = true;
-/** Calls in Claude Code's checks, each with the way to make it again. */
-const undecided = new Map<string, () => Promise<void>>();
-/** Calls that are being made again, by id, with their agents. */
-const judged = new Map<string, string | undefined>();
+/** Calls in Claude Code's checks, each with the way to make it again. That says whether it got a verdict. */
+const undecided = new Map<string, () => Promise<boolean>>();
+/** Calls that are being made again, by id. */
+const judged = new Map<string, { call: Call; giveUp: AbortController }>();
 
-async function callAsAgent($: EngineInterface, { id, signal, ...call }: Call): Promise<ToolCallResult> {
-  judged.set(id, call.agentId);
+/** Claude Code lets no plugin make a call as an in-process teammate or as a workflow's agent. */
+export function canBeJudged({ seat, isShielded }: Opening): boolean {
+  return (seat === "subagent" || seat === "main") && !isShielded;
+}
+
+/** Nothing, if no verdict came. The call has then not run. */
+async function callAsAgent($: EngineInterface, call: Call): Promise<ToolCallResult | undefined> {
+  const { id, signal, ...args } = call;
+  const giveUp = new AbortController();
+  signal.addEventListener("abort", () => giveUp.abort());
+  judged.set(id, { call, giveUp });
   try {
-    const { deny, isError, text, result, context = [] } = await $.agent.call(call, { signal });
+    const { deny, isError, text, result, context = [] } = await $.agent.call(args, { signal: giveUp.signal });
+    if (deny !== undefined && giveUp.signal.aborted && !signal.aborted) return undefined;
     // A hook cannot return a tool's error as one. A refusal reads the same.
     if (deny !== undefined || isError) return { deny: [deny ?? text, ...context].join("\n\n") };
     return { result, ...(context.length > 0 && { context }) };
@@ -29,25 +39,35 @@ async function callAsAgent($: EngineInterface, { id, signal, ...call }: Call): P
   }
 }
 
+function isModesOwnQuestion({ decision, rule, plugin }: EventResult<"tool.check">): boolean {
+  return decision === "ask" && rule === undefined && plugin === undefined;
+}
+
+async function isJudgedByServer($: EngineInterface): Promise<boolean> {
+  return $.tool.check({ tool: "Bash", input: HARMLESS }).then(isModesOwnQuestion, () => false);
+}
+
 /** Knowing beforehand spares the user's PreToolUse hooks a second look at the call. */
 async function isSureToNeedOne($: EngineInterface, { tool, input }: Call): Promise<boolean> {
-  if (tool !== "Bash") return false;
-  const harmless = await $.tool.check({ tool, input: HARMLESS });
-  if (harmless.decision !== "ask" || harmless.rule !== undefined || harmless.plugin !== undefined) return false;
-  const { decision, rule, plugin, reason } = await $.tool.check({ tool, input });
-  return decision === "ask" && rule === undefined && plugin === undefined && NEEDS_VERDICT.test(reason ?? "");
+  if (tool !== "Bash" || !(await isJudgedByServer($))) return false;
+  const check = await $.tool.check({ tool, input });
+  return isModesOwnQuestion(check) && NEEDS_VERDICT.test(check.reason ?? "");
 }
 
 export async function withVerdict($: EngineInterface, call: Call, asItIs: () => Promise<ToolCallResult>): Promise<ToolCallResult> {
-  if (!isWanted || (await isShielded($))) return asItIs();
-  if (await isSureToNeedOne($, call)) return callAsAgent($, call);
-  let madeAgain: Promise<ToolCallResult> | undefined;
+  if (!isWanted || !loopOf(call.agentId).canBeJudged) return asItIs();
+  if (await isSureToNeedOne($, call)) return (await callAsAgent($, call)) ?? asItIs();
+  let madeAgain: Promise<ToolCallResult | undefined> | undefined;
   const again = new Promise<ToolCallResult>((resolve) => {
-    undecided.set(call.id, () => (madeAgain = callAsAgent($, call)).then(resolve));
+    undecided.set(call.id, async () => {
+      const outcome = await (madeAgain = callAsAgent($, call));
+      if (outcome !== undefined) resolve(outcome);
+      return outcome !== undefined;
+    });
   });
   try {
     const outcome = await Promise.race([asItIs(), again]);
-    return await (madeAgain ?? outcome);
+    return (await madeAgain) ?? outcome;
   } finally {
     undecided.delete(call.id);
   }
@@ -55,29 +75,34 @@ export async function withVerdict($: EngineInterface, call: Call, asItIs: () => 
 
 /** Counts a request for a verdict, and says whether it is about a call of pi's. */
 export function countVerdict(request: string): boolean {
-  const found = [...judged].find(([id]) => request.includes(id));
-  if (found) loopOf(found[1]).interval.verdicts += 1;
+  const found = [...judged].find(([id]) => request.includes(id))?.[1];
+  if (found) loopOf(found.call.agentId).interval.verdicts += 1;
   return found !== undefined;
+}
+
+/** An attempt that is being dropped must not run as well. */
+async function dropped($: EngineInterface, signal: AbortSignal): Promise<EventResult<"tool.judge">> {
+  await $.clock.sleep(1000, { signal }).catch(() => {});
+  return { decision: "deny", reason: "The call was made again." };
 }
 
 export function hookVerdicts(on: On, options: PluginOptions): void {
   isWanted = options.auto_mode_verdicts !== false;
 
-  on("tool.judge", { tool_use_id: /^toolu_(pi|plugin_agent)_/ }, async ($, e, next) => {
+  on("tool.judge", { tool_use_id: /^toolu_pi_/ }, async ($, e, next) => {
     const verdict = await next(e);
-    if (verdict.decision !== "ask" || verdict.plugin !== undefined) return verdict;
-    const makeAgain = undecided.get(e.tool_use_id);
+    if (!isModesOwnQuestion(verdict)) return verdict;
     const loop = loopOf(e.agentId);
-    if (makeAgain !== undefined) {
-      await makeAgain();
-      // By now the first attempt is being dropped. It must not run as well.
-      await $.clock.sleep(1000, { signal: next.signal }).catch(() => {});
-      return { decision: "deny", reason: "The call was made again for a verdict." };
-    }
-    if (loop.key !== undefined) loop.interval.wasUnjudged = true;
-    if (loop.key !== undefined && next.origin.plugin === $.plugin.name) {
-      $.ui.notice(e.tool_use_id, `Asked by the pi agent ${loop.label ?? ""}. Auto mode gave no verdict.`);
-    }
-    return verdict;
+    loop.interval.wasUnjudged ||= isWanted && !loop.canBeJudged;
+    return (await undecided.get(e.tool_use_id)?.()) ? dropped($, next.signal) : verdict;
   }).catch(() => ({ decision: "deny", reason: "pi-bridge failed while auto mode judged the call." }));
+
+  // With no verdict it is the first attempt that asks, since only its dialog names the agent.
+  on("tool.judge", { tool_use_id: /^toolu_plugin_agent_/ }, async ($, e, next) => {
+    const verdict = await next(e);
+    const alike = [...judged.values()].filter(({ call }) => call.agentId === e.agentId && call.tool === e.tool);
+    if (!isModesOwnQuestion(verdict) || alike.length !== 1) return verdict;
+    alike[0]?.giveUp.abort();
+    return dropped($, next.signal);
+  });
 }

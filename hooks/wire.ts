@@ -8,11 +8,7 @@ export type CommandOutput = { text: string, exitCode: number, };
 
 export type ContextUsage = { model: string, input_tokens: number, output_tokens: number, cache_read_input_tokens: number, cache_creation_input_tokens: number, };
 
-export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran", key: string, tool: string, 
-/**
- * As it was allowed.
- */
-input: JsonValue, result: JsonValue, } | { "kind": "attend", key: string, } | { "kind": "recover", key: string, since: number, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran" } & Ran | { "kind": "attend", key: string, } | { "kind": "recover", key: string, since: number, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
 
 export type JsonValue = unknown;
 
@@ -41,6 +37,12 @@ export type Prepared = { input: JsonValue,
  * As [`Out::Follow`].
  */
 isFollowed: boolean, };
+
+export type Ran = { key: string, call: string, tool: string, 
+/**
+ * As it was allowed.
+ */
+input: JsonValue, result: JsonValue, };
 
 export type Receipt = { "kind": "taken" } | { "kind": "passed" } | { "kind": "refused", reason: string, };
 
@@ -84,7 +86,7 @@ results: { [key in string]: JsonValue },
  */
 verdicts: number, 
 /**
- * Auto mode could not judge one of them.
+ * Auto mode had no way to judge one of them.
  */
 wasUnjudged: boolean, 
 /**

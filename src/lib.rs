@@ -19,6 +19,7 @@ pub mod roles;
 pub mod run;
 pub mod runner;
 pub mod search;
+pub mod secrets;
 pub mod settings;
 pub mod storage;
 pub mod supervisor;

@@ -63,10 +63,10 @@ impl Agents {
             Event::Prepare { key, call, input } => {
                 host.reply(self.side(&key)?.prepare(call, input).await?).await
             }
-            Event::Ran { key, tool, input, result } => {
-                let side = self.side(&key)?;
+            Event::Ran(ran) => {
+                let side = self.side(&ran.key)?;
                 tokio::select! {
-                    replaced = side.ran(&tool, input, result, host) => host.reply(replaced?).await,
+                    replaced = side.ran(ran, host) => host.reply(replaced?).await,
                     () = host.gone() => {}
                 }
             }

@@ -35,13 +35,7 @@ pub enum Event {
     /// An Edit, Write or NotebookEdit is about to be checked. The reply is [`Prepared`].
     Prepare { key: String, call: String, input: Value },
     /// A call of a followed tool has run, and no PostToolUse hook has yet. The reply, if any, is [`Replaced`].
-    Ran {
-        key: String,
-        tool: String,
-        /// As it was allowed.
-        input: Value,
-        result: Value,
-    },
+    Ran(Ran),
     /// The last step's calls are taking a while. There is a reply only if the run ends meanwhile.
     Attend { key: String },
     /// A step was cut off. The reply is the stored [`Report`] of the run that began `since`, if any did.
@@ -68,10 +62,21 @@ pub struct Step {
     pub results: BTreeMap<String, Value>,
     /// How many requests to Claude auto mode made to judge those calls.
     pub verdicts: u64,
-    /// Auto mode could not judge one of them.
+    /// Auto mode had no way to judge one of them.
     pub was_unjudged: bool,
     /// Only where the plugin is shielded: the blocks of the request's last message.
     pub last_message: Option<Vec<Value>>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Ran {
+    pub key: String,
+    pub call: String,
+    pub tool: String,
+    /// As it was allowed.
+    pub input: Value,
+    pub result: Value,
 }
 
 #[derive(Clone, Deserialize)]
@@ -215,7 +220,7 @@ pub enum Action {
     Sandboxed {
         argv: Vec<String>,
     },
-    /// Runs one of our slash commands, and shows its output.
+    /// Runs one of our slash commands, and shows its output in the main conversation. The result is that output.
     Command {
         name: String,
         args: String,

@@ -2,7 +2,7 @@
 
 use super::host::Host;
 use super::messages::Message;
-use super::protocol::{Prepared, Replaced};
+use super::protocol::{Prepared, Ran, Replaced};
 use super::tools::{Draft, Pending};
 use crate::runner::Remote;
 use crate::sync::Shared;
@@ -61,15 +61,18 @@ impl Side {
         Ok(prepared)
     }
 
-    /// A call is known by its input: one that auto mode has judged runs under another id.
-    pub async fn ran(
-        &self,
-        tool: &str,
-        input: Value,
-        result: Value,
-        host: &Host,
-    ) -> Result<Option<Replaced>> {
-        let search = self.searches.lock().values().find(|search| search.is(tool, &input)).cloned();
+    /// A call that auto mode has judged runs under another id, and is known by its input alone.
+    pub async fn ran(&self, ran: Ran, host: &Host) -> Result<Option<Replaced>> {
+        let Ran { call, tool, input, result, .. } = ran;
+        let search = {
+            let searches = self.searches.lock();
+            searches
+                .get(&call)
+                .into_iter()
+                .chain(searches.values())
+                .find(|search| search.is(&tool, &input))
+                .cloned()
+        };
         if let Some(search) = search {
             return Ok(Some(search.result(host).await));
         }

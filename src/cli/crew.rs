@@ -2,11 +2,11 @@
 //! is not read-only uses pi's tools as pi alone would.
 
 use super::output;
+use super::reading::{Reach, Reader};
 use crate::crew::{Assignment, Context, Crew};
 use crate::environment::Environment;
 use crate::pi::launch::{Launch, Mode};
 use crate::pi::models::Catalog;
-use crate::pi::operation::Ruling;
 use crate::records::conversation::Conversation;
 use crate::records::store::project_of;
 use crate::run::machine::Progress;
@@ -20,7 +20,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 pub struct TerminalCrew {
-    context: Context,
+    context: Arc<Context>,
+    /// Absent where the command names no folders: `doctor` must work on settings that cannot be read.
+    reach: Option<Arc<Reach>>,
     pool: Arc<Pool>,
     interruption: CancellationToken,
 }
@@ -44,7 +46,16 @@ impl TerminalCrew {
             tokio::spawn(async move { signals.recv().await.map(|()| interruption.cancel()) });
         }
         tokio::task::spawn_blocking(crate::records::prune::prune_daily);
-        Ok(Self { context: context(settings)?, pool: Pool::new()?, interruption })
+        Ok(Self { context: Arc::new(context(settings)?), reach: None, pool: Pool::new()?, interruption })
+    }
+
+    /// Read-only runs can then read the project and `folders`.
+    pub fn reaching(self, folders: &[PathBuf]) -> Result<Self> {
+        Ok(Self { reach: Some(Arc::new(Reach::new(&self.context, folders)?)), ..self })
+    }
+
+    fn reach(&self) -> Result<Arc<Reach>> {
+        self.reach.clone().map_or_else(|| Reach::new(&self.context, &[]).map(Arc::new), Ok)
     }
 
     pub fn interrupt(&self) {
@@ -65,7 +76,7 @@ impl TerminalCrew {
     }
 
     fn job(&self, assignment: Assignment) -> Result<Job> {
-        let (Context { settings, project, .. }, role) = (&self.context, assignment.role);
+        let (Context { settings, project, .. }, role) = (&*self.context, assignment.role);
         let fresh = || {
             Conversation::new(
                 crate::storage::random_id(),
@@ -92,10 +103,14 @@ impl TerminalCrew {
     }
 
     pub async fn run_showing(&self, assignment: Assignment, mut show: impl FnMut(Progress)) -> Finished {
-        let (remote, mut updates) = match self.job(assignment) {
-            Ok(job) => runner::start(job, &self.pool),
+        let cwd = assignment.cwd.clone();
+        let (reach, job) = match self.reach().and_then(|reach| Ok((reach, self.job(assignment)?))) {
+            Ok(ready) => ready,
             Err(error) => return Finished::refused(&error),
         };
+        let (remote, mut updates) = runner::start(job, &self.pool);
+        let reader = Reader { reach, context: self.context.clone(), cwd, remote: remote.clone() };
+        let mut tools = tokio::task::JoinSet::new();
         let mut is_stopping = false;
         loop {
             tokio::select! {
@@ -104,10 +119,17 @@ impl TerminalCrew {
                     is_stopping = true;
                     remote.cancel("the command was interrupted.");
                 }
+                Some(_) = tools.join_next() => {}
                 update = updates.recv() => match update {
                     Some(Update::Progress(progress)) => show(progress),
-                    Some(Update::Tool(request)) => request.answer.send(Ok(Ruling::Proceed)),
-                    Some(Update::Screen(_, denied)) => drop(denied.send(vec![])),
+                    Some(Update::Tool(request)) => {
+                        let reader = reader.clone();
+                        tools.spawn(async move { request.answer.send(reader.serve(request.operation).await) });
+                    }
+                    Some(Update::Screen(mut paths, denied)) => {
+                        paths.retain(|path| reader.reach.is_denied(path));
+                        let _ = denied.send(paths);
+                    }
                     Some(Update::Snapshot(_) | Update::Dialog(..)) => {}
                     Some(Update::Finished(finished)) => return *finished,
                     None => return Finished::lost(),
@@ -143,12 +165,15 @@ impl Crew for TerminalCrew {
         self.interruption.run_until_cancelled(self.pool.catalog(&launch)).await.context("interrupted")?
     }
 
-    async fn unreadable(&self, _: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        Ok(vec![])
+    async fn unreadable(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let reach = self.reach()?;
+        paths.retain(|path| reach.is_denied(path));
+        Ok(paths)
     }
 
     async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
-        Ok(files.into_iter().map(|(_, text)| Some(text)).collect())
+        let reach = self.reach()?;
+        Ok(files.into_iter().map(|(path, text)| (!reach.is_denied(&path)).then_some(text)).collect())
     }
 
     async fn interrupted(&self) {

@@ -3,6 +3,8 @@
 pub mod crew;
 mod logs;
 pub mod output;
+mod read_rules;
+mod reading;
 pub mod run;
 
 use crate::commands::{Output, models, runs, usage};
@@ -12,6 +14,7 @@ use crate::{doctor, race, review, runner, supervisor};
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use crew::TerminalCrew;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 const INTERRUPTED: u8 = 130;
@@ -27,8 +30,18 @@ struct Cli {
 struct Limited<T: clap::Args> {
     #[command(flatten)]
     args: T,
+    /// Let a read-only run read this folder too, besides the project
+    #[arg(long, value_name = "FOLDER")]
+    add_dir: Vec<PathBuf>,
     #[command(flatten)]
     limits: RunSettings,
+}
+
+impl<T: clap::Args> Limited<T> {
+    fn run(self, work: impl AsyncFnOnce(T, &TerminalCrew) -> Result<Output>) -> Result<Output> {
+        let Self { args, add_dir, limits } = self;
+        with_crew(|| TerminalCrew::new(limits)?.reaching(&add_dir), async |crew| work(args, crew).await)
+    }
 }
 
 #[derive(Subcommand)]
@@ -82,24 +95,25 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> Result<Output> {
     let project = || crew::context(RunSettings::default()).map(|context| context.project);
+    let plain_crew = || TerminalCrew::new(RunSettings::default());
     let silently = |done: Result<()>| done.map(|()| Output::default());
     match command {
-        Command::Run(Limited { args, limits }) => {
-            let task = args.task()?;
-            with_crew(limits, async |crew| args.run(task, crew).await)
+        Command::Run(command) => {
+            let task = command.args.task()?;
+            command.run(async |args, crew| args.run(task, crew).await)
         }
-        Command::Review(Limited { args, limits }) => with_crew(limits, async |crew| args.run(crew).await),
-        Command::Race(Limited { args, limits }) => {
-            let task = run::read_task(&args.task)?;
-            with_crew(limits, async |crew| args.run(task, crew).await)
+        Command::Review(command) => command.run(async |args, crew| args.run(crew).await),
+        Command::Race(command) => {
+            let task = run::read_task(&command.args.task)?;
+            command.run(async |args, crew| args.run(task, crew).await)
         }
         Command::Status(args) => block_on(args.run(&project()?)),
         Command::Result(args) => block_on(args.run(&crew::context(RunSettings::default())?)),
         Command::Logs(args) => block_on(args.run(&project()?)),
         Command::Cancel(args) => block_on(args.cancel(&project()?)),
         Command::Usage(args) => args.run(&project()?),
-        Command::Models(args) => with_crew(RunSettings::default(), async |crew| args.run(crew).await),
-        Command::Doctor(args) => with_crew(RunSettings::default(), async |crew| args.run(crew).await),
+        Command::Models(args) => with_crew(plain_crew, async |crew| args.run(crew).await),
+        Command::Doctor(args) => with_crew(plain_crew, async |crew| args.run(crew).await),
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Step => silently(supervisor::client::step()),
         Command::Detach { owner } => silently(supervisor::client::detach(owner)),
@@ -124,9 +138,12 @@ fn completions(shell: clap_complete::Shell) -> Output {
     Output::text(String::from_utf8_lossy(&script))
 }
 
-fn with_crew(limits: RunSettings, work: impl AsyncFnOnce(&TerminalCrew) -> Result<Output>) -> Result<Output> {
+fn with_crew(
+    hire: impl FnOnce() -> Result<TerminalCrew>,
+    work: impl AsyncFnOnce(&TerminalCrew) -> Result<Output>,
+) -> Result<Output> {
     block_on(async {
-        let crew = TerminalCrew::new(limits)?;
+        let crew = hire()?;
         let output = work(&crew).await;
         crew.dismiss().await;
         output.map(|output| if crew.was_interrupted() { output.exiting(INTERRUPTED) } else { output })

@@ -5,7 +5,7 @@ use crate::crew::Context;
 use crate::environment::Environment;
 use crate::settings::Settings;
 use crate::storage::read_json;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::Value;
 use std::path::PathBuf;
 
@@ -57,7 +57,7 @@ impl ClaudeSettings {
         self.in_force.is_some()
     }
 
-    fn in_files<'a>(&'a self, pointer: &str) -> Vec<(&'a PathBuf, &'a Value)> {
+    pub fn in_files<'a>(&'a self, pointer: &str) -> Vec<(&'a PathBuf, &'a Value)> {
         let found = |(path, json): &'a (PathBuf, Result<Option<Value>>)| {
             Some((path, json.as_ref().ok()?.as_ref()?.pointer(pointer)?))
         };
@@ -131,6 +131,13 @@ impl ClaudeSettings {
         match self.in_files(&format!("/env/{name}")).first() {
             Some((path, _)) => format!("Remove {name} from `env` in {}.", path.display()),
             None => format!("Run `unset {name}` before you start Claude Code."),
+        }
+    }
+
+    pub fn ensure_readable(&self) -> Result<()> {
+        match self.files.iter().find_map(|(_, json)| json.as_ref().err()) {
+            Some(error) => bail!("{error:#}"),
+            None => Ok(()),
         }
     }
 

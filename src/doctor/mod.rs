@@ -14,7 +14,7 @@ use crate::crew::{Context, Crew};
 use crate::settings::Settings;
 use crate::storage::{create_private_dir, socket_dir, state_dir};
 use anyhow::{Context as _, Result};
-use claude_settings::ClaudeSettings;
+pub use claude_settings::ClaudeSettings;
 use finding::{Finding, Report};
 
 #[derive(clap::Args)]

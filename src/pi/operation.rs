@@ -61,7 +61,7 @@ pub struct Replacement {
 }
 
 /// The arguments of pi's `grep`, `find` and `ls`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Search {

@@ -2,33 +2,54 @@
 
 use crate::environment::Environment;
 use crate::pi::config;
+use regex_lite::Regex;
 use serde_json::Value;
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
 
 /// Shorter values are placeholders such as "none", and would mask ordinary words.
 const SHORTEST_SECRET: usize = 12;
-const SECRET_NAMES: [&str; 8] =
-    ["key", "token", "secret", "password", "credential", "authorization", "access", "refresh"];
+const SECRET_NAMES: [&str; 9] =
+    ["key", "token", "secret", "password", "passwd", "credential", "authorization", "access", "refresh"];
+const MASK: &str = "[redacted]";
+
+/// The password in `scheme://user:password@host`.
+static URL_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(://[^\s/:@]*:)([^\s/]+)@").expect("the pattern is valid"));
 
 #[derive(Clone, Default)]
 pub struct Redactor(Vec<String>);
+
+/// Where each password in a URL stands.
+fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices("://").filter_map(|(at, _)| {
+        let password = URL_PASSWORD.captures(&text[at..])?.get(2)?;
+        Some(at + password.start()..at + password.end())
+    })
+}
 
 impl Redactor {
     /// Knows the credentials that pi can reach from `environment`.
     pub fn new(environment: &Environment) -> Self {
         let mut redactor = Self::default();
         environment.0.iter().for_each(|(name, value)| redactor.learn(name, value));
-        for file in ["auth.json", "models.json"] {
+        for file in ["auth.json", "models.json", "mcp.json"] {
             redactor.learn_within("", &config::read(&config::agent_dir(environment), file));
         }
+        // One secret may hold another.
+        redactor.0.sort_by_key(|secret| Reverse(secret.len()));
         redactor
     }
 
     fn learn(&mut self, name: &str, value: &str) {
         let (name, value) = (name.to_lowercase(), value.trim_start_matches("Bearer ").trim());
-        let is_secret = SECRET_NAMES.iter().any(|word| name.contains(word));
-        if is_secret && value.len() >= SHORTEST_SECRET && !value.starts_with('/') {
-            self.0.push(value.into());
-        }
+        // A variable such as SSH_KEY_FILE names a file, but a key in base64 can start with a slash too.
+        let is_a_file = || value.starts_with('/') && Path::new(value).exists();
+        let is_secret = SECRET_NAMES.iter().any(|word| name.contains(word)) && !is_a_file();
+        let found = url_passwords(value).map(|place| &value[place]).chain(is_secret.then_some(value));
+        self.0.extend(found.filter(|secret| secret.len() >= SHORTEST_SECRET).map(String::from));
     }
 
     fn learn_within(&mut self, name: &str, value: &Value) {
@@ -40,7 +61,34 @@ impl Redactor {
     }
 
     pub fn clean(&self, text: &str) -> String {
+        let (mut cleaned, mut copied) = (String::with_capacity(text.len()), 0);
+        for password in url_passwords(text) {
+            cleaned.extend([&text[copied..password.start], MASK]);
+            copied = password.end;
+        }
+        cleaned += &text[copied..];
         let found = self.0.iter().filter(|secret| text.contains(secret.as_str()));
-        found.fold(text.into(), |text: String, secret| text.replace(secret, "[redacted]"))
+        found.fold(cleaned, |text, secret| text.replace(secret, MASK))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_secret_goes_and_the_rest_stays(key in "/?[A-Z/+]{12,20}", password in "[A-Z@:]{1,9}", rest in "([a-zé:@ ]|://){0,20}") {
+            let mut redactor = Redactor::default();
+            redactor.learn("API_KEY", &key);
+            redactor.learn("KEY_FOLDER", env!("CARGO_MANIFEST_DIR"));
+            let text = |key: &str, password: &str| format!("{key} pg://me:{password}@db/{}", env!("CARGO_MANIFEST_DIR"));
+            prop_assert_eq!(redactor.clean(&text(&key, &password)), text(MASK, MASK));
+            let cleaned = redactor.clean(&format!("{rest} {key}{rest}"));
+            prop_assert!(!cleaned.contains(&key));
+        }
     }
 }

@@ -65,7 +65,7 @@ impl Tool {
 }
 
 impl Query {
-    fn limit(&self) -> usize {
+    pub fn limit(&self) -> usize {
         self.arguments.limit.map_or(self.tool.default_limit(), |limit| (limit as usize).clamp(1, MOST_BYTES))
     }
 

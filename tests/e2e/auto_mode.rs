@@ -62,30 +62,59 @@ fn the_main_loops_commands_are_judged() {
     assert_eq!(bed.requests(|request| !request.is_pis()).len(), 2);
 }
 
-#[test]
-fn a_workflow_agents_commands_are_judged() {
-    let bed = auto();
-    bed.allow(&["Workflow"]);
-    bed.pi(mixed_work());
-    let script = "export const meta = { name: 'w', description: 'd' };\nreturn await agent('work', { agentType: 'pi:pi' });";
-    bed.claude([call("Workflow", json!({"script": script}))]);
+/// `start` has pi do the work and waits for its answer. By default the command needs a person, and
+/// the answer says where the fix is; with that fix it runs.
+fn only_the_local_classifier_judges(start: impl Fn(&Bed)) {
+    for is_local in [false, true] {
+        let bed = auto();
+        if is_local {
+            bed.claude_settings(json!({"env": {"CLAUDE_CODE_AUTO_MODE_SERVER": "0"}}));
+        }
+        bed.pi([bash("sh -c 'touch passed'"), say("done")]);
 
-    bed.headless("go", &[]).success();
+        start(&bed);
 
-    assert_judged(&bed);
+        assert_eq!(bed.path("passed").exists(), is_local);
+        assert_eq!(bed.told_claude().contains("/pi:setup has the fix"), !is_local);
+        assert_eq!(
+            bed.requests(|request| request.is_for_verdict() || request.model().starts_with("pi/")).len(),
+            0
+        );
+    }
 }
 
 #[test]
-fn an_in_process_teammates_commands_are_judged() {
-    let bed = auto();
-    bed.teams("in-process");
-    bed.pi(mixed_work());
-    bed.claude([agent("pi:pi", "work")]);
-    let _tui = bed.tui(&["go"]);
+fn a_workflow_agents_commands_need_the_local_classifier() {
+    only_the_local_classifier_judges(|bed| {
+        bed.allow(&["Workflow"]);
+        let script = "export const meta = { name: 'w', description: 'd' };\nreturn await agent('work', { agentType: 'pi:pi' });";
+        bed.claude([call("Workflow", json!({"script": script}))]);
+        bed.headless("go", &[]);
+    });
+}
 
-    eventually("the lead has the reply", || bed.told_claude().contains("answered by pi"));
+#[test]
+fn an_in_process_teammates_commands_need_the_local_classifier() {
+    only_the_local_classifier_judges(|bed| {
+        bed.teams("in-process");
+        bed.claude([agent("pi:pi", "work")]);
+        let tui = bed.tui(&["go"]);
+        if !bed.read("~/.claude/settings.json").contains("AUTO_MODE_SERVER") {
+            tui.wait_for("from the helper agent");
+            tui.decline();
+        }
+        eventually("the lead has the reply", || bed.told_claude().contains("answered by pi"));
+    });
+}
 
-    assert_judged(&bed);
+#[cfg(target_os = "linux")]
+#[test]
+fn under_managed_settings_commands_need_the_local_classifier() {
+    only_the_local_classifier_judges(|bed| {
+        bed.managed_settings(json!({"cleanupPeriodDays": 30}));
+        bed.claude([agent("pi:pi", "work")]);
+        bed.headless("go", &[]);
+    });
 }
 
 #[test]
@@ -93,7 +122,7 @@ fn any_other_call_that_would_ask_is_judged_and_runs_once() {
     let bed = auto();
     bed.pi_extension("deploy", DEPLOY_TOOL);
     bed.pi([
-        call("write", json!({"path": "~/outside.txt", "content": "a \r\n"})),
+        call("write", json!({"path": "~/outside.txt", "content": "a\n"})),
         bash("echo once >> ~/log.txt"),
         call("deploy", json!({"to": "staging"})),
         call("deploy", json!({"to": FLAGGED})),
@@ -103,7 +132,7 @@ fn any_other_call_that_would_ask_is_judged_and_runs_once() {
 
     bed.headless("go", &[]).success();
 
-    assert_eq!([bed.read("~/outside.txt"), bed.read("~/log.txt")], ["a \r\n", "once\n"]);
+    assert_eq!([bed.read("~/outside.txt"), bed.read("~/log.txt")], ["a\n", "once\n"]);
     assert!(bed.path("deployed-staging").exists() && !bed.path(&format!("deployed-{FLAGGED}")).exists());
     assert_eq!(bed.requests(Request::is_for_verdict).len(), 4);
 }
@@ -125,16 +154,25 @@ fn rules_come_before_any_verdict() {
 fn with_no_verdict_the_user_is_asked_and_told_which_agent_asks() {
     let bed = auto();
     bed.rule(|request| request.is_for_verdict().then(|| error(400, "no verdict")));
-    bed.pi([bash("sh -c 'touch asked'"), say("done")]);
+    bed.pi([
+        bash("sh -c 'touch asked'"),
+        call("write", json!({"path": "~/far.txt", "content": "x"})),
+        say("done"),
+    ]);
     bed.claude([agent("pi:pi", "work")]);
     let tui = bed.tui(&["go"]);
 
     tui.wait_for("Do you want to proceed?");
-    tui.wait_for("Asked by the pi agent helper");
+    tui.wait_for("from the helper agent");
     assert!(!bed.path("asked").exists());
-    tui.answer(&["1"]);
+    tui.answer(&["Down", "Enter"]);
 
     eventually("the command has run", || bed.path("asked").exists());
+    tui.wait_for("far.txt?");
+    tui.wait_for("from the helper agent");
+    tui.answer(&["Down", "Enter"]);
+    eventually("pi has answered", || bed.told_claude().contains("answered by pi"));
+    assert_eq!(bed.read("~/far.txt"), "x");
 }
 
 #[test]
@@ -144,22 +182,9 @@ fn the_setting_turns_verdicts_off() {
     bed.pi(mixed_work());
     bed.claude([agent("pi:pi", "work")]);
 
-    bed.headless("go", &[]).success();
+    bed.headless("go", &[]);
 
     assert!(bed.path("a.txt").exists() && !bed.path("passed").exists());
-    assert_eq!(bed.requests(Request::is_for_verdict).len(), 0);
-}
-
-#[test]
-fn claude_codes_own_classifier_needs_no_verdict_from_the_server() {
-    let bed = auto();
-    bed.set_env("CLAUDE_CODE_AUTO_MODE_SERVER", "0");
-    bed.pi(mixed_work());
-    bed.claude([agent("pi:pi", "work")]);
-
-    bed.headless("go", &[]).success();
-
-    assert!(bed.path("passed").exists());
     assert_eq!(bed.requests(Request::is_for_verdict).len(), 0);
 }
 

@@ -8,6 +8,7 @@ mod delegation;
 mod doctor;
 mod faults;
 mod install;
+mod managed;
 mod packages;
 mod parity;
 mod permissions;

@@ -125,14 +125,17 @@ fn escape_in_the_agents_view_is_one_line() {
         eventually("pi is at work", || bed.pi_requests().len() == 2);
         open_agents_view(&tui);
 
-        tui.press("Escape");
+        // The first one leaves the list of agents.
+        tui.answer(&["Escape", "Escape"]);
 
         tui.wait_for("pi stopped: it was stopped in Claude Code.");
         tui.wait_until_gone("agent running");
         assert_no_crash(&tui.screen());
         assert_command_ends(&bed);
         eventually("Claude hears of it", || bed.reports().len() == 1);
-        assert_stopped(&bed.report(), "stopped in Claude Code");
+        // Auto mode puts a warning above any agent's unfinished text.
+        let report = bed.report();
+        assert_stopped(&report[report.find("pi stopped:").unwrap_or_default()..], "stopped in Claude Code");
     }
 }
 

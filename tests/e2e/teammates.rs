@@ -37,6 +37,11 @@ fn a_teammate_works_replies_and_leaves(mode: &str, permission_mode: &str) {
     bed.claude([agent("pi:pi", "one"), message("two").after("the very end"), shutdown.after("obey")]);
     let tui = bed.tui(&["spawn a pi agent named helper"]);
 
+    if (mode, permission_mode) == ("in-process", "auto") {
+        // pi's own message is a call that auto mode cannot judge. Its replies are not.
+        tui.wait_for("halfway there");
+        tui.answer(&["Down", "Enter"]);
+    }
     eventually("the teammate has left", || {
         bed.told_claude().contains("shutdown_approved") || tui.screen().contains("helper has shut down")
     });

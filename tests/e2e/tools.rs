@@ -68,12 +68,11 @@ fn reads_show_what_pi_alone_shows() {
         bed.write("wide.txt", format!("{}\n", "wide ".repeat(200)).repeat(400));
         bed.write("long-lines.txt", format!("{}\nend\n", "y".repeat(9000)));
         bed.write("plain.txt", "one\ntwo  \n\n\t3\tx");
-        bed.write("latin1.txt", b"caf\xe9\n");
         bed.write("empty.txt", "");
         bed.write("sub dir/it's.txt", "odd name\n");
         bed.write("~/notes.txt", "at home\n");
     };
-    let paths = ["lines.txt", "wide.txt", "long-lines.txt", "plain.txt", "plain.txt", "latin1.txt"];
+    let paths = ["lines.txt", "wide.txt", "long-lines.txt", "plain.txt", "plain.txt"];
     let more = ["empty.txt", "./sub dir/../sub dir/it's.txt", "~/notes.txt"];
     let mut script: Vec<_> = paths.iter().chain(&more).map(|path| read(json!({"path": path}))).collect();
     script.extend([
@@ -86,7 +85,7 @@ fn reads_show_what_pi_alone_shows() {
 
     let (_, session) = same_as_bare_pi(prepare, script);
 
-    assert_eq!(session.subagent_tools(), ["Read"; 14]);
+    assert_eq!(session.subagent_tools(), ["Read"; 13]);
 }
 
 #[test]
@@ -94,12 +93,15 @@ fn a_read_that_cannot_be_shown_says_why() {
     let bed = bed();
     bed.write("one-line.txt", "x".repeat(300_000));
     bed.write("paper.pdf", "%PDF-1.4\n%%EOF\n");
-    let reads = ["one-line.txt", "paper.pdf", "missing.txt", "."].map(|path| read(json!({"path": path})));
+    bed.write("latin1.txt", b"caf\xe9\n");
+    let reads = ["latin1.txt", "one-line.txt", "paper.pdf", "missing.txt", "."]
+        .map(|path| read(json!({"path": path})));
     bed.pi(reads.into_iter().chain([say("done")]));
 
     bed.delegate("read");
 
-    let causes = ["exceeds the 50KB limit. Use bash", "pdftotext", "does not exist", "directory"];
+    let causes =
+        ["not valid UTF-8", "exceeds the 50KB limit. Use bash", "pdftotext", "does not exist", "directory"];
     let results = bed.last_pi_request().tool_results();
     assert_eq!(results.len(), causes.len());
     results.iter().zip(causes).for_each(|(result, cause)| assert_has(result, cause));
@@ -121,7 +123,7 @@ fn several_edits_in_one_call_are_one_native_edit_and_all_or_nothing() {
     let (bed, session) = same_as_bare_pi(prepare, script);
 
     assert_eq!(bed.read("a.txt"), "1\ntwo\nthree\n4\n");
-    assert_eq!(session.subagent_tools().iter().filter(|tool| *tool == "Edit").count(), 1);
+    assert_eq!(session.subagent_tools(), ["Edit"; 2]);
 }
 
 #[test]
@@ -144,6 +146,7 @@ fn edits_and_writes_leave_the_bytes_that_pi_alone_leaves() {
         edit("plain.txt", &[("say \"hi\"", "say \"bye\"")]),
         edit("plain.txt", &[("\nlast", "")]),
         edit("plain.txt", &[("same", "twice")]),
+        read(json!({"path": "~/notes.txt"})),
         edit("~/notes.txt", &[("home", "work")]),
         write("deep/new dir/spaces.txt", "trailing  \n\ttab\t\n"),
         write("nothing.txt", ""),
@@ -243,9 +246,16 @@ fn searches_find_what_pis_own_find() {
     });
 
     assert!(alone[5].contains(&"src/main.py".into()), "pi's own search did not run: {alone:?}");
-    assert_eq!(play(&|bed| drop(bed.delegate("pi-tools: read-only\nwork"))), alone);
-    assert_eq!(play(&|bed| drop(bed.delegate_to("pi:scout", "work", &[]))), alone);
-    assert_eq!(play(&|bed| drop(bed.bridge(&["run", "work"]).success())), alone);
+    for (place, found) in [
+        ("commands", play(&|bed| drop(bed.delegate("pi-tools: read-only\nwork")))),
+        ("Grep and Glob", play(&|bed| drop(bed.delegate_to("pi:scout", "work", &[])))),
+        ("the terminal", play(&|bed| drop(bed.bridge(&["run", "work"]).success()))),
+    ] {
+        assert_eq!(found.len(), alone.len());
+        for (index, (ours, pis)) in found.iter().zip(&alone).enumerate() {
+            assert_eq!(ours, pis, "search {index} by {place}");
+        }
+    }
 }
 
 #[test]

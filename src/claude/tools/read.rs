@@ -99,7 +99,7 @@ fn page(output: &Output, read: &Read, first: usize, most_lines: usize) -> Result
         format!("[{} more lines in file. Use offset={next} to continue.]", total + 1 - next)
     } else {
         let cause =
-            if shown < most_lines { format!(" ({}KB limit)", MOST_BYTES >> 10) } else { String::new() };
+            if shown < most_lines { format!(" ({}.0KB limit)", MOST_BYTES >> 10) } else { String::new() };
         format!("[Showing lines {first}-{} of {total}{cause}. Use offset={next} to continue.]", next - 1)
     };
     let parts = [numbered[..shown].join("\n"), notice, remarks.trim().into()];

@@ -41,7 +41,10 @@ impl Toolbox {
         };
         let (native, input) = match self.native_searches.iter().any(|native| native == name) {
             true => as_tool(&query),
-            false => ("Bash", json!({ "command": as_command(&query) })),
+            false => {
+                let description = format!("pi's {name}: {}", described(&query.arguments));
+                ("Bash", json!({ "command": as_command(&query), "description": description }))
+            }
         };
         let (mut call, result) = Call::new(native, input.clone(), &self.serves);
         call.is_followed = true;
@@ -53,12 +56,22 @@ impl Toolbox {
     }
 }
 
+/// The command leaves out some of the arguments, and two searches must not look alike.
+fn described(arguments: &Search) -> Value {
+    let mut given = json!(arguments);
+    if let Some(fields) = given.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    given
+}
+
 fn regex_of(arguments: &Search) -> String {
     let pattern = arguments.pattern.as_deref().unwrap_or_default();
     if arguments.literal == Some(true) { regex_lite::escape(pattern) } else { pattern.into() }
 }
 
-fn as_tool(Query { tool, root, arguments }: &Query) -> (&'static str, Value) {
+fn as_tool(query: &Query) -> (&'static str, Value) {
+    let Query { tool, root, arguments } = query;
     if *tool != Tool::Grep {
         let pattern = arguments.pattern.as_deref().filter(|pattern| !pattern.is_empty());
         return ("Glob", json!({ "pattern": pattern.unwrap_or("./*"), "path": root }));
@@ -70,6 +83,8 @@ fn as_tool(Query { tool, root, arguments }: &Query) -> (&'static str, Value) {
     if let Some(glob) = arguments.glob.as_ref().filter(|glob| !glob.is_empty()) {
         input["glob"] = json!(glob);
     }
+    input["-C"] = json!(arguments.context.unwrap_or_default() as usize);
+    input["head_limit"] = json!(query.limit());
     ("Grep", input)
 }
 
@@ -106,8 +121,7 @@ fn as_command(Query { tool, root, arguments }: &Query) -> String {
 impl Pending {
     /// A call that a guard has rewritten is no longer this search, and keeps its own result.
     pub fn is(&self, tool: &str, allowed: &Value) -> bool {
-        let fields = self.input.as_object().into_iter().flatten();
-        tool == self.native && fields.into_iter().all(|(name, value)| allowed[name] == *value)
+        tool == self.native && *allowed == self.input
     }
 
     pub async fn result(&self, host: &Host) -> Replaced {

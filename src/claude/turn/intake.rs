@@ -9,6 +9,7 @@ use crate::claude::messages::{self, Inbound, Message};
 use crate::claude::profile;
 use crate::claude::protocol::{Action, Out, Row, Seat};
 use crate::claude::reminders;
+use crate::claude::response::Response;
 use crate::claude::tools::Toolbox;
 use crate::records::conversation::Conversation;
 use crate::records::store::project_of;
@@ -19,11 +20,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use tokio::task::JoinSet;
+
+const COMMAND_WAIT: Duration = Duration::from_secs(3);
 
 impl Turn {
     /// Takes in what is new. Returns whether the step is to approve a shutdown and no more.
-    pub(super) async fn receive(&mut self, rows: &[Row], host: &Host) -> bool {
+    pub(super) async fn receive(&mut self, rows: &[Row], response: &mut Response<'_>, host: &Host) -> bool {
         let seat = self.opening.seat;
         let stored =
             if matches!(self.stage, Stage::Running(_)) { Ok(None) } else { Conversation::load(&self.key) };
@@ -34,10 +38,14 @@ impl Turn {
             let opening = messages::read(&text, seat, is_first_turn).into_iter();
             inbound.splice(..0, opening.map(|inbound| inbound.typed_if(self.opening.is_typed)));
         }
+        let mut remark = "[nothing new for pi]";
         for inbound in inbound {
             match inbound {
                 Inbound::Message(message) => self.backlog.push(message),
-                Inbound::Command { name, args } => drop(host.act(Action::Command { name, args }).await),
+                Inbound::Command { name, args } => {
+                    response.paragraph(run_command(name, args, host).await).await;
+                    remark = "[pi was not asked]";
+                }
                 Inbound::Shutdown { from, request_id } => {
                     return self.approve_shutdown(from, request_id, host).await;
                 }
@@ -48,7 +56,7 @@ impl Turn {
             Stage::Running(_) => self.update_run(rows).await,
             Stage::New if self.backlog.is_empty() => {
                 host.send(Out::Unreported).await;
-                self.stage = Stage::HandingBack(Handback::remark("[nothing new for pi]"));
+                self.stage = Stage::HandingBack(Handback::remark(remark));
             }
             _ if self.backlog.is_empty() => {}
             _ => match self.start(stored, rows, host).await {
@@ -179,6 +187,15 @@ impl Turn {
         });
         held.iter().chain([&self.side.remote]).for_each(|slot| *slot.lock() = Some(remote.clone()));
         Ok(Running { updates, held: VecDeque::new(), toolbox, errands, tools: JoinSet::new() })
+    }
+}
+
+/// The step cannot wait for a long one, which may itself be waiting for this run.
+async fn run_command(name: String, args: String, host: &Host) -> String {
+    match tokio::time::timeout(COMMAND_WAIT, host.act(Action::Command { name, args })).await {
+        Ok(Ok(output)) => output.as_str().unwrap_or_default().into(),
+        Ok(Err(error)) => format!("{error:#}"),
+        Err(_) => "[The command's output will appear in the main conversation.]".into(),
     }
 }
 

@@ -107,7 +107,7 @@ impl Turn {
         rows.extend(reminders::in_message(&last_message.unwrap_or_default(), &rows));
         self.needs_handback_tool |= handback::is_demanded(&rows);
         let mut response = Response::new(host);
-        let is_leaving = self.receive(&rows, host).await;
+        let is_leaving = self.receive(&rows, &mut response, host).await;
         // After the messages: with its results pi may go straight on to its next request.
         self.calls.settle(&rows, results);
         let stop =
@@ -123,14 +123,8 @@ impl Turn {
         if step.verdicts > 0 {
             remote.count_verdicts(step.verdicts);
         }
-        if step.was_unjudged
-            && self.opening.is_shielded
-            && !std::mem::replace(&mut self.has_noted_unjudged, true)
-        {
-            remote.note(
-                "your organization's settings keep auto mode from judging pi's calls. /pi:setup has the fix"
-                    .into(),
-            );
+        if step.was_unjudged && !std::mem::replace(&mut self.has_noted_unjudged, true) {
+            remote.note("auto mode cannot judge this agent's calls here. /pi:setup has the fix".into());
         }
     }
 

@@ -16,7 +16,10 @@ impl Bed {
             std::fs::read_dir("/etc").unwrap().flatten().filter(|entry| entry.file_name() != "claude-code")
         {
             let path = entry.path().display().to_string();
-            words.extend(["--ro-bind-try".into(), path.clone(), path]);
+            words.extend(match std::fs::read_link(&path) {
+                Ok(target) => ["--symlink".into(), target.display().to_string(), path],
+                Err(_) => ["--ro-bind".into(), path.clone(), path],
+            });
         }
         words.extend([
             "--bind".into(),

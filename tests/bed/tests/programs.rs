@@ -11,29 +11,32 @@ fn bed() -> Bed {
 }
 
 #[test]
-fn the_demo_shows_an_edit_to_approve_and_a_signed_answer() {
+fn the_demo_fixes_and_tests_in_the_default_mode_with_no_dialog() {
     let bed = bed();
     let tui = bed.tui_of(&[DEMO]);
 
-    assert_has(&tui.accept("total=$((total + price))"), "Do you want to make this edit");
+    let screen = tui.wait_for("That is the whole demo");
 
-    assert_has(&tui.wait_for("That is the whole demo"), "prints 12.");
-    tui.wait_for("— answered by pi, mock/kimi-k2");
+    for part in ["auto mode on", "ok: 3 + 4 + 5 = 12", "2 Claude requests", "— answered by pi, mock/kimi-k2"]
+    {
+        assert_has(&screen, part);
+    }
     tui.enter("/exit");
-    tui.wait_until_gone("manual mode on");
+    tui.wait_until_gone("auto mode on");
 }
 
 #[test]
 fn the_live_smoke_test_uses_the_logins_of_its_home() {
     let bed = bed();
-    bed.claude([agent("pi:pi", "read word.txt")]);
-    bed.pi([call("read", json!({"path": "word.txt"}))]);
-    bed.rule(|request| request.tool_results().pop().map(say));
+    bed.claude([agent("pi:pi", "read word.txt"), agent("pi:pi", "run it").after("sh mark.sh")]);
+    bed.pi_for("read word.txt", [call("read", json!({"path": "word.txt"}))]);
+    bed.pi_for("run it", [call("bash", json!({"command": "sh mark.sh"}))]);
+    bed.rule(|request| request.tool_results().pop().filter(|_| request.is_pis()).map(say));
 
     let verdicts = bed.run(bed.command(SMOKE).arg("--live"), "").success();
 
-    assert_eq!(verdicts.lines().filter(|line| line.starts_with("ok")).count(), 4);
-    assert_eq!(bed.pi_requests().len(), 2);
+    assert_eq!(verdicts.lines().filter(|line| line.starts_with("ok")).count(), 5);
+    assert_eq!(bed.pi_requests().len(), 4);
 }
 
 #[test]
@@ -46,5 +49,6 @@ fn the_smoke_test_fails_when_pi_does() {
 
     assert_eq!(smoke.code, Some(1));
     assert_has(&smoke.stdout, "FAILED signature");
+    assert_has(&smoke.stdout, "FAILED auto mode");
     assert_has(&smoke.stderr, "bad key");
 }

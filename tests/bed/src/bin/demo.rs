@@ -5,8 +5,10 @@ use std::process::ExitCode;
 
 const PROMPT: &str = "have pi use kimi k2 and fix the total in cart.sh";
 const CART: &str = "#!/bin/sh\n# Prints the sum of the prices given.\ntotal=0\nfor price in \"$@\"; do\n  total=$price\ndone\necho \"$total\"\n";
-const CHECK: &str = "sh cart.sh 3 4 5";
+const TEST: &str = "#!/bin/sh\ntotal=$(sh cart.sh 3 4 5)\n[ \"$total\" = 12 ] && echo \"ok: 3 + 4 + 5 = 12\" || { echo \"not ok: got $total\"; exit 1; }\n";
+const CHECK: &str = "sh test.sh";
 const CLOSING: &str = "That is the whole demo: its models are scripted. Try /pi:status, /pi:usage or /pi:setup, and leave with /exit.";
+const REPORT_OPENINGS: [&str; 4] = ["cart.sh now adds", "The test does not", "pi usage:", "— answered by pi"];
 const TERMINAL_VARIABLES: [&str; 5] = ["TERM", "COLORTERM", "TERM_PROGRAM", "TERMINFO", "NO_COLOR"];
 
 /// Word by word, at a pace that the eye can follow.
@@ -16,24 +18,28 @@ fn typed(text: &str) -> Reply {
 
 fn pis_reply(request: &Request) -> Reply {
     let fix = json!({ "oldText": "total=$price", "newText": "total=$((total + price))" });
+    let test = json!({ "command": CHECK });
     match request.tool_results().as_slice() {
-        [] => typed("I will read the script first.").call("read", json!({ "path": "cart.sh" })),
-        [_] => typed("The loop replaces the total instead of adding to it.")
-            .call("edit", json!({ "path": "cart.sh", "edits": [fix] })),
-        [_, edit] if edit.starts_with("Successfully") => {
-            typed("Now to check it.").call("bash", json!({ "command": CHECK }))
+        [] => typed("I will run the test and read the script.")
+            .call("bash", test)
+            .call("read", json!({ "path": "cart.sh" })),
+        [_, _] => typed("The loop replaces the total instead of adding to it.")
+            .call("edit", json!({ "path": "cart.sh", "edits": [fix] }))
+            .call("bash", test),
+        [.., result] if result.starts_with("ok") => {
+            typed(&format!("cart.sh now adds each price, and `{CHECK}` prints `{}`.", result.trim()))
         }
-        [_, _] => typed("The edit was refused, so cart.sh is as it was."),
-        [.., total] => typed(&format!("cart.sh now adds each price: `{CHECK}` prints {}.", total.trim())),
+        [.., result] => typed(&format!("The test does not pass yet: {}", result.trim())),
     }
 }
 
 fn claudes_reply(request: &Request) -> Reply {
     let heard = request.heard();
-    let report = heard.rsplit_once("<result>").and_then(|(_, rest)| rest.split_once("</result>"));
-    match report {
-        Some((report, _)) => say(format!("{report}\n\n{CLOSING}")),
-        None => say("pi is working on it. Claude Code will ask you before pi changes the file."),
+    let report =
+        heard.lines().filter(|line| REPORT_OPENINGS.iter().any(|words| line.trim().starts_with(words)));
+    match report.map(str::trim).collect::<Vec<_>>()[..] {
+        [] => say("pi is working on it. Auto mode judges its commands, as it does mine."),
+        ref lines => say(format!("{}\n\n{CLOSING}", lines.join("\n"))),
     }
 }
 
@@ -43,8 +49,10 @@ fn main() -> std::io::Result<ExitCode> {
         std::env::var(name).iter().for_each(|value| bed.set_env(name, value));
     }
     bed.write("cart.sh", CART);
+    bed.write("test.sh", TEST);
     bed.commit_all();
-    bed.allow(&[&format!("Bash({CHECK})")]);
+    // With no mode set, Claude Code starts in its default.
+    bed.write("~/.claude/settings.json", "{}");
     let task = "pi-model: kimi k2\ncart.sh prints the wrong total. Fix it and check the fix.";
     bed.claude([call(
         "Agent",

@@ -1,19 +1,19 @@
-//! `./smoke.sh`: one headless delegation, judged only by the events that Claude Code prints.
+//! `./smoke.sh`: two headless delegations, judged only by what Claude Code prints and leaves on disk.
 
-use bed::{Bed, Exit, Value, agent, json, say};
+use bed::{Bed, Exit, Reply, Value, agent, call, json, say};
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 const FILE: &str = "word.txt";
 const LIMIT: Duration = Duration::from_secs(300);
-const HEADLESS: [&str; 7] = [
+const COMMAND: &str = "sh mark.sh";
+const HEADLESS: [&str; 6] = [
     "--print",
     "--output-format",
     "stream-json",
     "--verbose",
     "--forward-subagent-text",
     "--permission-mode",
-    "default",
 ];
 
 fn checks(session: &Exit, word: &str) -> [(&'static str, bool); 4] {
@@ -47,31 +47,45 @@ fn main() -> std::io::Result<ExitCode> {
     let word = format!("w{:08x}", fastrand::u32(..));
     let task = format!("read {FILE} with the read tool and reply with the word in it");
     bed.write(FILE, &word);
-    let mut claude = if std::env::args().any(|argument| argument == "--live") {
-        let mut users = Command::new("claude");
-        users.current_dir(&bed.project).arg("--plugin-dir").arg(&bed.plugin);
-        users
-    } else {
-        bed.claude([agent("pi:pi", &task)]);
-        bed.pi([say("Reading it.").call("read", json!({ "path": FILE }))]);
-        bed.rule(|request| request.tool_results().pop().map(say));
-        bed.claude_command(&[])
+    bed.write("mark.sh", "touch marked && echo marked\n");
+    let is_live = std::env::args().any(|argument| argument == "--live");
+    let delegate = |mode: &str, task: &str, pis_call: Reply| {
+        let mut claude = if is_live {
+            let mut users = Command::new("claude");
+            users.current_dir(&bed.project).arg("--plugin-dir").arg(&bed.plugin);
+            users
+        } else {
+            bed.reset_server();
+            bed.claude([agent("pi:pi", task)]);
+            bed.pi([pis_call]);
+            bed.rule(|request| request.tool_results().pop().filter(|_| request.is_pis()).map(say));
+            bed.claude_command(&[])
+        };
+        bed.spawn(claude.args(HEADLESS).arg(mode), &format!("have pi {task}")).wait_up_to(LIMIT)
     };
 
-    let session = bed.spawn(claude.args(HEADLESS), &format!("have pi {task}")).wait_up_to(LIMIT);
+    let reading = delegate("default", &task, say("Reading it.").call("read", json!({ "path": FILE })));
+    let task = format!("run `{COMMAND}` with the bash tool and reply with what it prints");
+    let running = delegate("auto", &task, call("bash", json!({ "command": COMMAND })));
 
-    let checks = checks(&session, &word);
-    for (what, holds) in checks {
-        println!("{} {what}", if holds { "ok    " } else { "FAILED" });
+    // Nobody can approve the command, so it has run only if a verdict passed it.
+    let was_judged = bed.path("marked").exists() && running.stdout.contains(" for auto mode");
+    let mut checks = checks(&reading, &word).to_vec();
+    checks.push((
+        "auto mode: Claude's classifier passed pi's command, and the request was counted",
+        was_judged,
+    ));
+    for (what, holds) in &checks {
+        println!("{} {what}", if *holds { "ok    " } else { "FAILED" });
     }
     if checks.iter().all(|(_, holds)| *holds) {
         return Ok(ExitCode::SUCCESS);
     }
-    for event in session.events() {
+    for event in [&reading, &running].into_iter().flat_map(Exit::events) {
         for (speaker, field) in [("The agent", "summary"), ("Claude Code", "result")] {
             event[field].as_str().iter().for_each(|text| eprintln!("{speaker} said: {text:?}"));
         }
     }
-    eprintln!("{}`pi-bridge doctor` checks the set-up.", session.stderr);
+    eprintln!("{}{}`pi-bridge doctor` checks the set-up.", reading.stderr, running.stderr);
     Ok(ExitCode::FAILURE)
 }
