@@ -1,6 +1,7 @@
 //! The test bed: the real Claude Code, pi, git and tmux in a throwaway home, with scripted model
 //! servers on loopback. A program that is missing is a failure, never a skip.
 
+mod accounts;
 mod bed;
 mod classifier;
 mod claude;
@@ -14,7 +15,7 @@ mod wire;
 pub use bed::{Bed, MODEL, repository};
 pub use claude::{Exit, Running, agent};
 pub use processes::{Process, Signal};
-pub use request::Request;
+pub use request::{Format, Request};
 pub use script::{Gate, Reply, call, calls, error, say};
 pub use serde_json::{Value, json};
 pub use tui::Tui;

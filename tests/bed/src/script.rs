@@ -40,6 +40,8 @@ impl Gate {
 #[derive(Clone)]
 pub(crate) enum Part {
     Text(String),
+    /// With its phase.
+    EndText(Option<&'static str>),
     Thinking(String),
     Call(String, Value),
     /// Bytes for the stream, as they are.
@@ -57,6 +59,8 @@ pub struct Reply {
     pub(crate) error: Option<(u16, String)>,
     pub(crate) is_cut_at_length: bool,
     pub(crate) tokens: Option<(u64, u64)>,
+    pub(crate) omits_usage: bool,
+    pub(crate) retry_after: Option<String>,
     pub(crate) cue: Option<String>,
 }
 
@@ -85,6 +89,16 @@ impl Reply {
 
     pub fn say(self, text: impl Into<String>) -> Self {
         self.then(Part::Text(text.into()))
+    }
+
+    /// Later text is a block of its own.
+    pub fn end_block(self) -> Self {
+        self.then(Part::EndText(None))
+    }
+
+    /// Marks the text so far as said along the way.
+    pub fn commentary(self) -> Self {
+        self.then(Part::EndText(Some("commentary")))
     }
 
     pub fn think(self, text: &str) -> Self {
@@ -127,6 +141,19 @@ impl Reply {
     /// Without this, a reply takes 1,000 tokens in and 100 out.
     pub fn tokens(self, input: u64, output: u64) -> Self {
         Self { tokens: Some((input, output)), ..self }
+    }
+
+    pub fn without_usage(self) -> Self {
+        Self { omits_usage: true, ..self }
+    }
+
+    pub(crate) fn usage(&self) -> Option<(u64, u64)> {
+        (!self.omits_usage).then(|| self.tokens.unwrap_or((1000, 100)))
+    }
+
+    /// For an error: its `Retry-After` header.
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after: Some(seconds.to_string()), ..self }
     }
 
     /// Not before the conversation holds `cue`. Until then the model ends its turn.

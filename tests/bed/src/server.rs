@@ -1,12 +1,12 @@
-//! The scripted model server: Anthropic's Messages API for Claude Code, chat completions for pi.
+//! The scripted model server: Anthropic's Messages API for Claude Code, and any of four formats for pi.
 
-use crate::request::Request;
+use crate::request::{Format, Request};
 use crate::script::{Part, Reply, Rule, error, say};
-use crate::wire::Encoder;
+use crate::wire::{Encoder, encoder};
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use serde_json::json;
@@ -70,8 +70,12 @@ async fn answer(
         }
     };
     if let Some((status, message)) = &reply.error {
-        let body = json!({ "type": "error", "error": { "type": "scripted_error", "message": message } });
-        return (StatusCode::from_u16(*status).unwrap(), Json(body)).into_response();
+        let body = match request.format() {
+            Format::Google => json!({ "error": { "code": status, "message": message } }),
+            _ => json!({ "type": "error", "error": { "type": "scripted_error", "message": message } }),
+        };
+        let headers = AppendHeaders(reply.retry_after.clone().map(|wait| (header::RETRY_AFTER, wait)));
+        return (StatusCode::from_u16(*status).unwrap(), headers, Json(body)).into_response();
     }
     if !request.is_pis() && request.body["stream"] != true {
         return Json(crate::classifier::answer(&request)).into_response();
@@ -79,7 +83,7 @@ async fn answer(
     let (pieces, mut stream) = mpsc::channel(64);
     tokio::spawn(async move {
         tokio::select! {
-            _ = play(&reply, Encoder::new(request.clone()), &pieces) => {}
+            _ = play(&reply, encoder(&request), &pieces) => {}
             () = pieces.closed() => {}
         }
         request.closed.get_or_init(Instant::now);
@@ -96,12 +100,13 @@ fn unscripted(request: &Request) -> Reply {
     }
 }
 
-async fn play(reply: &Reply, mut encoder: Encoder, pieces: &Pieces) -> Option<()> {
+async fn play(reply: &Reply, mut encoder: Box<dyn Encoder>, pieces: &Pieces) -> Option<()> {
     let send = async |bytes: Vec<u8>| pieces.send(Ok(bytes)).await.ok();
     send(encoder.start().into()).await?;
     for part in &reply.parts {
         match part {
             Part::Text(text) => send(encoder.text(text).into()).await?,
+            Part::EndText(phase) => send(encoder.end_text(*phase).into()).await?,
             Part::Thinking(text) => send(encoder.thinking(text).into()).await?,
             Part::Call(name, input) => send(encoder.call(name, input).into()).await?,
             Part::Raw(bytes) => send(bytes.clone()).await?,
