@@ -2,6 +2,23 @@
 
 use std::time::Duration;
 
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($source:literal) => {{
+        static COMPILED: std::sync::LazyLock<regex_lite::Regex> =
+            std::sync::LazyLock::new(|| regex_lite::Regex::new($source).expect("the pattern is valid"));
+        &*COMPILED
+    }};
+}
+pub(crate) use pattern;
+
+/// Whether what follows `before` stands in a code block, a code span or quotation marks.
+pub fn is_quoted(before: &str) -> bool {
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    let is_open = |text: &str, mark: &str| text.matches(mark).count() % 2 == 1;
+    is_open(before, "```") || is_open(line, "`") || is_open(line, "\"")
+}
+
 /// Drops whatever a terminal would obey, keeping line breaks and tabs.
 pub fn printable(text: &str) -> String {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

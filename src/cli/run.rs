@@ -15,7 +15,7 @@ use std::os::unix::fs::FileTypeExt;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  pi-bridge run \"explain src/main.rs\"\n  git diff | pi-bridge run --model \"kimi k2\" \"write a commit message\""
+    after_help = "Examples:\n  pi-bridge run \"explain src/main.rs\"\n  git diff | pi-bridge run --model kimi \"write a commit message\""
 )]
 pub struct Args {
     /// What pi should do. Anything piped in is added to it
@@ -73,12 +73,8 @@ impl Args {
         let cwd = context.cwd.clone();
         let assignment =
             Assignment { label: "run".into(), role: Role::Worker, task, cwd, check: None, continues };
-        let (mut printed, mut is_mid_line) = (Ok(()), false);
-        let mut print = |text: &str| {
-            if printed.is_ok() && !self.format.json {
-                printed = output::print(text).inspect_err(|_| crew.interrupt());
-            }
-        };
+        let mut is_mid_line = false;
+        let print = |text: &str| output::stream(if self.format.json { String::new() } else { text.into() });
         let show = |progress| match progress {
             Progress::Text(text) => {
                 is_mid_line = text.chars().last().map_or(is_mid_line, |last| last != '\n');
@@ -88,15 +84,24 @@ impl Args {
             Progress::ToolStarted(line) | Progress::Notice(line) => output::progress(&line),
             _ => {}
         };
-        let finished = crew.run_showing(assignment, show).await;
+        let finished = {
+            let mut running = std::pin::pin!(crew.run_showing(assignment, show));
+            tokio::select! {
+                finished = &mut running => finished,
+                refusal = output::refusal() => {
+                    crew.interrupt();
+                    running.await;
+                    return Err(refusal.into());
+                }
+            }
+        };
         print(if is_mid_line { "\n" } else { "" });
-        printed?;
         let exit_code = finished.outcome.cause().is_some().into();
         if self.format.json {
             return Ok(Output::json(&RunJson::of_finished(&finished))?.exiting(exit_code));
         }
         if let Some(headline) = finished.outcome.headline() {
-            output::error(&headline);
+            output::failure(&headline);
         }
         finished.outcome.footer(finished.log.as_deref()).lines().for_each(output::progress);
         Ok(Output::default().exiting(exit_code))

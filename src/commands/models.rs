@@ -19,17 +19,16 @@ impl Args {
     pub async fn run(self, crew: &impl Crew) -> Result<Output> {
         let (catalog, search) = (crew.catalog().await?, self.search.join(" "));
         catalog.ensure_any()?;
-        let is_default = |model: &Model| catalog.choose(None).is_ok_and(|default| default == model);
-        let prices = |model: &Model| {
-            Some([model.input_price, model.output_price]).filter(|prices| *prices != [0.0; 2])
-        };
+        let default = catalog.choose(None).ok();
+        let is_default = |model: &Model| default == Some(model);
         let found: Vec<_> = catalog.models.iter().filter(|model| model.mentions(&search)).collect();
         if self.format.json {
             let described = found.iter().map(|model| {
-                let (input, output) = prices(model).map(|[input, output]| (input, output)).unzip();
+                let (input, output) = model.prices().filter(|_| !catalog.is_subscription(model)).unzip();
                 json!({
                     "model": model.full_name(), "name": model.name, "context_window": model.context_window,
                     "input_price": input, "output_price": output, "default": is_default(model),
+                    "subscription": catalog.is_subscription(model),
                 })
             });
             return Output::json(&described.collect::<Vec<_>>());
@@ -39,12 +38,10 @@ impl Args {
             "no model with credentials matches \"{search}\". `pi-bridge models` lists them all"
         );
         let rows = found.iter().map(|model| {
-            let price =
-                prices(model).map_or("unknown".into(), |[input, output]| format!("${input} / ${output}"));
             [
                 model.full_name(),
                 thousands(model.context_window),
-                price,
+                catalog.price(model),
                 if is_default(model) { "default" } else { "" }.into(),
             ]
         });

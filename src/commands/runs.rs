@@ -13,7 +13,6 @@ use crate::runner::Finished;
 use crate::text::{duration, one_line, thousands};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use rustix::process::Signal;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -125,7 +124,8 @@ impl Status {
         let one = self.id.as_deref().map(|id| store.find(Some(id), project)).transpose()?;
         let watched = one.clone().map_or_else(|| store.running(Some(project)), |dir| vec![dir]);
         let mut awaited = vec![];
-        for dir in watched.iter().filter(|_| self.wait) {
+        // One that cannot be read is named below.
+        for dir in watched.iter().filter(|dir| self.wait && dir.record().is_ok()) {
             awaited.push(ended(&store, dir).await?);
         }
         let recent = if one.is_some() { vec![] } else { store.list(Some(project)) };
@@ -196,13 +196,12 @@ impl One {
             None => store
                 .running(Some(project))
                 .into_iter()
-                .next()
+                .find(|dir| dir.record().is_ok())
                 .context("no pi run of this project is running")?,
         };
         let (record, id) = (dir.record()?, dir.id());
         ensure!(record.is_running(), "run {id} has already ended: {}", record.state());
-        dir.request_cancel()?;
-        record.owner.signal(Signal::USR1);
+        dir.request_stop("")?;
         let stopped = tokio::time::timeout(CANCEL_LIMIT, ended(&store, &dir)).await;
         let record = stopped.with_context(|| {
             format!("run {id} has not stopped: process {} does not respond", record.owner.pid)
@@ -220,11 +219,12 @@ pub fn resumable(id: Option<&str>, context: &crew::Context) -> Result<String> {
     let record = match id {
         Some(_) => store.find(id, &context.project)?.record()?,
         None => {
-            let mut records =
-                store.list(Some(&context.project)).into_iter().filter_map(|dir| dir.record().ok());
-            let latest =
-                records.find(|record| record.agent == Role::Worker.agent_type() && record.cwd.is_dir());
-            latest.context("this project has no pi task to resume")?
+            let mut records = store.list(Some(&context.project)).into_iter().map(|dir| dir.record());
+            let is_task = |record: &Record| record.agent == Role::Worker.agent_type() && record.cwd.is_dir();
+            // To pass over a damaged record could be to resume some other conversation.
+            let latest = records.find(|record| record.as_ref().map_or(true, is_task));
+            let latest = latest.context("this project has no pi task to resume")?;
+            latest.context("the latest run cannot be resumed, so name another with --resume=<id>")?
         }
     };
     ensure!(!record.is_running(), "run {0} is still running. `status {0} --wait` waits for it", record.id);

@@ -34,6 +34,8 @@ pub struct UsageJson {
     cache_write: u64,
     /// Dollars; null where pi knows no price.
     cost: Option<f64>,
+    subscription_tokens: u64,
+    second_asks: u64,
     verdicts: u64,
 }
 
@@ -48,9 +50,21 @@ struct RowJson<'a> {
 
 impl From<Usage> for UsageJson {
     fn from(usage: Usage) -> Self {
-        let Usage { input, output, cache_read, cache_write, verdicts, .. } = usage;
+        let Usage {
+            input, output, cache_read, cache_write, subscription_tokens, second_asks, verdicts, ..
+        } = usage;
         let cost = usage.known_cost();
-        Self { tokens: usage.tokens(), input, output, cache_read, cache_write, cost, verdicts }
+        Self {
+            tokens: usage.tokens(),
+            input,
+            output,
+            cache_read,
+            cache_write,
+            cost,
+            subscription_tokens,
+            second_asks,
+            verdicts,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod changes;
 mod claude;
 mod claude_settings;
 mod finding;
+mod live;
 mod models;
 mod programs;
 
@@ -11,7 +12,7 @@ use crate::claude::crew::AgentCrew;
 use crate::claude::protocol::Action;
 use crate::commands::{Format, Output};
 use crate::crew::{Context, Crew};
-use crate::settings::Settings;
+use crate::settings::{Settings, non_blank};
 use crate::storage::{create_private_dir, socket_dir, state_dir};
 use anyhow::{Context as _, Result};
 use claude_settings::ClaudeSettings;
@@ -19,6 +20,12 @@ use finding::{Finding, Report};
 
 #[derive(clap::Args)]
 pub struct TerminalArgs {
+    /// Also send one small billed request, to test the login and the model's tool calls
+    #[arg(long)]
+    live: bool,
+    /// The model for that request [default: the plugin's, else pi's]
+    #[arg(long, short, value_name = "NAME", requires = "live")]
+    model: Option<String>,
     #[command(flatten)]
     format: Format,
 }
@@ -43,7 +50,11 @@ impl TerminalArgs {
         let claude = ClaudeSettings::from_files(crew.context());
         let mut findings =
             vec![programs::CLAUDE.check(&crew.context().environment).await, claude::plugin(&claude)];
-        findings.extend(examine(crew, &claude, &claude.plugin_settings()).await);
+        let settings = claude.plugin_settings();
+        findings.extend(examine(crew, &claude, &settings).await);
+        if self.live {
+            findings.push(live::check(self.model.or(non_blank(&settings.model)), crew).await);
+        }
         Report::new(findings).output(self.format)
     }
 }

@@ -51,6 +51,9 @@ fn default_model(catalog: &Catalog, settings: &Settings) -> Finding {
     let asked = non_blank(&settings.model);
     let (source, fix) = match asked {
         Some(_) => ("the plugin's Model setting", "Correct the plugin's Model setting in /config."),
+        None if catalog.configured.is_none() && catalog.enabled.is_empty() => {
+            ("pi has no default of its own", LOG_IN)
+        }
         None => {
             ("pi's own default", "Pick a default with /model in pi, or set the plugin's Model in /config.")
         }

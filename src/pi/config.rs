@@ -6,12 +6,15 @@ use serde_json::Value;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const CONTEXT_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
 const CONFIG_FILES: [&str; 5] = ["settings.json", "models.json", "auth.json", "mcp.json", "trust.json"];
 const RESOURCES: [&str; 7] =
     ["SYSTEM.md", "APPEND_SYSTEM.md", "extensions", "skills", "prompts", "npm/package-lock.json", "git"];
 const RESOURCE_DEPTH: usize = 5;
+/// pi gives a refresh 15 seconds.
+pub const REFRESH_LIMIT: Duration = Duration::from_secs(17);
 
 pub fn agent_dir(environment: &Environment) -> PathBuf {
     environment.expand(environment.get("PI_CODING_AGENT_DIR").unwrap_or("~/.pi/agent"))
@@ -33,6 +36,20 @@ pub fn locks(environment: &Environment) -> Vec<PathBuf> {
     entries(&agent_dir(environment))
         .filter(|path| path.extension().is_some_and(|end| end == "lock"))
         .collect()
+}
+
+/// Whether a pi may be exchanging a refresh token. The provider then voids the old one, so ending
+/// that pi before it has stored the new one loses the login.
+pub fn is_refreshing_login(environment: &Environment) -> bool {
+    // pi locks the file that a link leads to.
+    let auth = agent_dir(environment).join("auth.json").canonicalize();
+    let linked = auth.map(|auth| auth.with_added_extension("lock"));
+    let is_logins =
+        |lock: &PathBuf| lock.file_name().is_some_and(|name| name.to_string_lossy().contains("auth"));
+    locks(environment).into_iter().filter(is_logins).chain(linked).any(|lock| {
+        let taken = lock.metadata().and_then(|found| found.modified());
+        taken.is_ok_and(|taken| taken.elapsed().unwrap_or_default() < REFRESH_LIMIT)
+    })
 }
 
 /// Changes whenever a pi started now could differ from one started before.

@@ -20,12 +20,16 @@ pub enum Event {
         message: Message,
     },
     ToolExecutionStart {
+        #[serde(default)]
+        tool_call_id: String,
         tool_name: String,
         #[serde(default)]
         args: Value,
     },
     ToolExecutionEnd {
         tool_call_id: String,
+        #[serde(default)]
+        result: Value,
     },
     AutoRetryStart {
         attempt: u32,
@@ -36,6 +40,9 @@ pub enum Event {
     CompactionStart,
     CompactionEnd {
         result: Option<Billed>,
+        /// pi has dropped the last reply, and asks for it again.
+        #[serde(default)]
+        will_retry: bool,
         error_message: Option<String>,
     },
     EntryAppended {
@@ -60,6 +67,7 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Delta {
+    TextStart,
     TextDelta {
         delta: String,
     },
@@ -92,10 +100,15 @@ pub struct Reply {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Block {
     Text {
         text: String,
+        text_signature: Option<String>,
+    },
+    Thinking {
+        #[serde(default)]
+        thinking: String,
     },
     ToolCall {
         id: String,
@@ -124,19 +137,35 @@ pub struct Billed {
     pub model: Option<String>,
 }
 
+/// All zero where the provider reported nothing, or nonsense.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(from = "Value")]
 pub struct Usage {
     pub input: u64,
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
-    pub cost: Cost,
+    pub dollars: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-pub struct Cost {
-    pub total: f64,
+/// pi passes on whatever numbers a provider sends, and some routers list a price of minus one.
+impl From<Value> for Usage {
+    fn from(usage: Value) -> Self {
+        const MOST_TOKENS: f64 = 1e9;
+        let count = |name: &str| match &usage[name] {
+            Value::Null => Some(0),
+            count => {
+                count.as_f64().filter(|count| (0.0..MOST_TOKENS).contains(count)).map(|count| count as u64)
+            }
+        };
+        let dollars = usage["cost"]["total"].as_f64().unwrap_or_default().max(0.0);
+        match ["input", "output", "cacheRead", "cacheWrite"].map(count) {
+            [Some(input), Some(output), Some(cache_read), Some(cache_write)] => {
+                Self { input, output, cache_read, cache_write, dollars }
+            }
+            _ => Self::default(),
+        }
+    }
 }
 
 /// Something that an extension wants to show or to ask.
@@ -154,13 +183,20 @@ pub struct Dialog {
     pub timeout: Option<f64>,
 }
 
+impl Block {
+    /// OpenAI's models mark what they say along the way, as against their answer.
+    pub fn is_commentary(&self) -> bool {
+        let Self::Text { text_signature: Some(signature), .. } = self else { return false };
+        serde_json::from_str::<Value>(signature).is_ok_and(|signature| signature["phase"] == "commentary")
+    }
+}
+
 impl Reply {
-    pub fn text(&self) -> String {
-        let texts = self.content.iter().filter_map(|block| match block {
-            Block::Text { text } => Some(text.as_str()),
-            _ => None,
-        });
-        texts.collect()
+    pub fn text_bytes(&self) -> usize {
+        self.content
+            .iter()
+            .map(|block| if let Block::Text { text, .. } = block { text.len() } else { 0 })
+            .sum()
     }
 
     pub fn call_ids(&self) -> Vec<String> {

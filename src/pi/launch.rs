@@ -8,14 +8,28 @@ use tokio::process::Command;
 
 pub const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
 
-/// The entry point comes last: once it is there, all of them are.
-const EXTENSION: [(&str, &str); 6] = [
+const EXTENSION: [(&str, &str); 8] = [
+    ("catalog.ts", include_str!("extension/catalog.ts")),
+    ("retry.ts", include_str!("extension/retry.ts")),
     ("link.ts", include_str!("extension/link.ts")),
     ("tools.ts", include_str!("extension/tools.ts")),
     ("gate.ts", include_str!("extension/gate.ts")),
     ("instructions.ts", include_str!("extension/instructions.ts")),
     ("rehearse.ts", include_str!("extension/rehearse.ts")),
     ("index.ts", include_str!("extension/index.ts")),
+];
+
+/// Where pi runs commands itself, nobody is there to close an editor or to type a password.
+const UNATTENDED: [(&str, &str); 9] = [
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +69,9 @@ impl Launch {
         };
         command.current_dir(&self.cwd).env_clear().envs(&self.environment.0).env("PI_BRIDGE_LINK", link);
         command.env("PI_BRIDGE_REPLACES_TOOLS", if self.replaces_tools { "1" } else { "" });
+        if !self.replaces_tools {
+            command.envs(UNATTENDED);
+        }
         Ok(command)
     }
 
@@ -76,12 +93,12 @@ impl Launch {
 
 fn install_extension() -> Result<PathBuf> {
     let dir = state_dir("extension")?.join(stable_name(EXTENSION.map(|(_, source)| source).concat()));
-    let entry = dir.join("index.ts");
-    if !entry.exists() {
-        create_private_dir(&dir)?;
-        for (name, source) in EXTENSION {
-            write_whole(&dir.join(name), source.as_bytes(), Durability::Synced)?;
+    for (name, source) in EXTENSION {
+        let file = dir.join(name);
+        if !file.metadata().is_ok_and(|found| found.len() == source.len() as u64) {
+            create_private_dir(&dir)?;
+            write_whole(&file, source.as_bytes(), Durability::Synced)?;
         }
     }
-    Ok(entry)
+    Ok(dir.join("index.ts"))
 }

@@ -24,6 +24,10 @@ pub enum Ask {
     Prompt { catalog: Catalog, tools: Vec<String>, session_file: Option<PathBuf> },
     /// The system prompt is being built. Answered with [`Instructions`].
     Instructions { files: Vec<ContextFile> },
+    /// These tools are about to be offered. Answered with others, if any of them could not work.
+    Offer { tools: Vec<String> },
+    /// A request follows one that the provider turned away. Answered with milliseconds to wait.
+    Retry { retry_after: Option<String> },
     /// A tool wants to run. Answered with a [`Ruling`](super::operation::Ruling).
     Tool { call: String, operation: Operation },
     /// A model's reply and its tool calls are done. Answered with a [`Delivery`].
@@ -38,6 +42,7 @@ pub struct ContextFile {
 }
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Setup {
     pub provider: String,
@@ -45,6 +50,8 @@ pub struct Setup {
     pub thinking: Option<crate::run::options::Thinking>,
     pub tools: Vec<String>,
     pub lent: Vec<LentTool>,
+    /// The time limit of a command that pi runs itself, unless the model gives one.
+    pub command_seconds: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,4 +85,6 @@ pub struct Delivery {
     /// Whether the messages call for another model request.
     pub resume: bool,
     pub setup: Option<Setup>,
+    /// As the answer to [`Ask::Offer`].
+    pub tools: Option<Vec<String>>,
 }

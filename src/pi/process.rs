@@ -1,5 +1,6 @@
 //! One running pi: its three pipes and our extension's socket.
 
+use super::config::{REFRESH_LIMIT, is_refreshing_login};
 use super::decoder::{Decoded, Decoder, MAX_EVENT_BYTES, parse_json};
 use super::events::Event;
 use super::launch::{Launch, Mode, Session};
@@ -19,7 +20,7 @@ use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::UnixListener;
 use tokio::process::{Child, ChildStderr, ChildStdout};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 
 /// pi and all that it starts carry this variable, however they detach.
@@ -79,7 +80,7 @@ impl Pi {
         let socket = TempPath::try_from_path(socket_dir()?.join(&tag))?;
         let listener = UnixListener::from_std(listen_privately(&socket)?)?;
         let mut command = launch.command(session, &socket)?;
-        command.env(TAG_VARIABLE, &tag).process_group(0).kill_on_drop(true);
+        command.env(TAG_VARIABLE, &tag).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().context("cannot start pi")?;
 
@@ -194,13 +195,30 @@ impl Pi {
         }
     }
 
-    /// Kills pi if it has not exited within `grace`.
+    pub fn may_be_refreshing_login(&self) -> bool {
+        self.child.id().is_some() && is_refreshing_login(&self.launch.environment)
+    }
+
+    /// Kills pi if it has not exited within `grace`, not counting the refresh of a login.
     pub async fn end(mut self, grace: Duration) {
         self.terminate();
-        let exited = async { while !matches!(self.hear().await, Heard::Exited(_)) {} };
-        if timeout(grace, exited).await.is_err() {
-            let _ = self.child.kill().await;
+        let deadline = Instant::now() + REFRESH_LIMIT;
+        loop {
+            let exited = async { while !matches!(self.hear().await, Heard::Exited(_)) {} };
+            if timeout(grace, exited).await.is_ok() {
+                return;
+            }
+            if !self.may_be_refreshing_login() || Instant::now() > deadline {
+                return drop(self.child.kill().await);
+            }
         }
+    }
+}
+
+impl Drop for Pi {
+    /// Never a kill, which could cost a login. A pi that stays is the guard's to end.
+    fn drop(&mut self) {
+        self.terminate();
     }
 }
 

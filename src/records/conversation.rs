@@ -3,10 +3,12 @@
 use crate::run::brief::Brief;
 use crate::run::options::Options;
 use crate::storage::{Durability, create_private_dir, random_id, stable_name, state_dir, write_json};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -38,6 +40,14 @@ pub fn new_session_file() -> Result<PathBuf> {
     Ok(dir.join(format!("{}.jsonl", random_id())))
 }
 
+/// pi starts afresh, and says nothing, on a session file that has lost its header or all but that.
+pub fn holds_conversation(session_file: &Path) -> bool {
+    let Ok(file) = File::open(session_file) else { return false };
+    let mut lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+    let header = lines.next().and_then(|line| serde_json::from_slice::<serde_json::Value>(&line).ok());
+    header.is_some_and(|header| header["type"] == "session") && lines.next().is_some()
+}
+
 impl Conversation {
     pub fn new(key: String, cwd: PathBuf, options: Options, brief: Brief) -> Self {
         let version = super::FORMAT_VERSION;
@@ -45,7 +55,8 @@ impl Conversation {
     }
 
     pub fn load(key: &str) -> Result<Option<Self>> {
-        super::read_versioned(&index_dir()?.join(format!("{}.json", stable_name(key))))
+        let stored = super::read_versioned(&index_dir()?.join(format!("{}.json", stable_name(key))));
+        stored.context("this conversation cannot be continued, so start a new one")
     }
 
     pub fn save(&self) -> Result<()> {

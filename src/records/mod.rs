@@ -17,10 +17,17 @@ use std::path::Path;
 
 pub const FORMAT_VERSION: u32 = 1;
 
+fn is_newer(stored: &serde_json::Value) -> bool {
+    stored["version"].as_u64().is_some_and(|version| version > FORMAT_VERSION.into())
+}
+
 /// `None` when there is no such file.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(stored) = crate::storage::read_json::<serde_json::Value>(path)? else { return Ok(None) };
-    let is_known = stored["version"].as_u64().is_some_and(|version| version <= FORMAT_VERSION.into());
-    ensure!(is_known, "{} was written by a newer pi-bridge. Update pi-bridge to open it.", path.display());
+    ensure!(
+        !is_newer(&stored),
+        "{} was written by a newer pi-bridge. Update pi-bridge to open it.",
+        path.display()
+    );
     serde_json::from_value(stored).with_context(|| format!("cannot read {}", path.display()))
 }

@@ -30,6 +30,7 @@ struct Disk {
     store: Store,
     dir: RunDir,
     log: File,
+    is_log_torn: bool,
 }
 
 impl Recorder {
@@ -38,7 +39,7 @@ impl Recorder {
         record.task = one_line(&task, 200);
         let disk = Store::open().and_then(|store| {
             let dir = store.create(&record)?;
-            Ok(Disk { log: append_private(&dir.log_file())?, store, dir })
+            Ok(Disk { log: append_private(&dir.log_file())?, store, dir, is_log_torn: false })
         });
         let mut recorder = Self { record, disk, redactor, unlogged: String::new(), is_thinking: false };
         recorder.write(&Entry::Start { version: super::FORMAT_VERSION, task });
@@ -129,7 +130,9 @@ impl Recorder {
 
     fn write(&mut self, entry: &Entry) {
         if let (Ok(disk), Ok(line)) = (&mut self.disk, log::encode(entry)) {
-            let _ = disk.log.write_all(line.as_bytes());
+            // Half a line from a disk that was full would take the next one with it.
+            let line = if disk.is_log_torn { format!("\n{line}") } else { line };
+            disk.is_log_torn = disk.log.write_all(line.as_bytes()).is_err();
         }
     }
 }

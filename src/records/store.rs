@@ -8,7 +8,11 @@ use crate::storage::{Durability, append_private, create_private_dir, entries, st
 use crate::storage::{write_json, write_whole};
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
+use rustix::process::Signal;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+
+const ACTIVE: &str = "active";
 
 #[derive(Clone)]
 pub struct Store {
@@ -32,7 +36,7 @@ fn project_name(project: &Path) -> String {
 
 impl Store {
     pub fn open() -> Result<Self> {
-        Ok(Self { runs: state_dir("runs")?, active: state_dir("active")? })
+        Ok(Self { runs: state_dir("runs")?, active: state_dir(ACTIVE)? })
     }
 
     pub(super) fn create(&self, record: &Record) -> Result<RunDir> {
@@ -43,19 +47,27 @@ impl Store {
             record.id
         );
         let dir = RunDir(self.runs.join(&name));
-        create_private_dir(&dir.0)?;
-        create_private_dir(&self.active)?;
-        append_private(&self.active.join(name))?;
-        dir.save(record, Durability::Cached)?;
+        let create = || {
+            create_private_dir(&dir.0)?;
+            create_private_dir(&self.active)?;
+            append_private(&dir.marker())?;
+            append_private(&dir.log_file())?;
+            dir.save(record, Durability::Cached)
+        };
+        create().inspect_err(|_| {
+            let _ = std::fs::remove_file(dir.marker());
+            let _ = std::fs::remove_dir_all(&dir.0);
+        })?;
         Ok(dir)
     }
 
-    /// The result comes first, so that whoever sees an ended record finds it.
+    /// The result comes first, so that whoever sees an ended record finds it. The marker goes
+    /// even on a full disk, and so tells that a record which could not be replaced is out of date.
     pub(super) fn close(&self, dir: &RunDir, record: &Record, report: &str) -> Result<()> {
         let result = write_whole(&dir.result_file(), report.as_bytes(), Durability::Synced);
-        dir.save(record, Durability::Synced)?;
-        let _ = std::fs::remove_file(self.active.join(dir.name()));
-        result
+        let saved = dir.save(record, Durability::Synced);
+        let _ = std::fs::remove_file(dir.marker());
+        saved.and(result)
     }
 
     /// Newest first; every project's when none is given.
@@ -103,12 +115,13 @@ impl Store {
     pub fn close_orphans(&self) {
         for marker in entries(&self.active) {
             let dir = RunDir(self.runs.join(marker.file_name().unwrap_or_default()));
-            // Read again once the owner is known to be gone: its last act may have been to end the run.
-            match dir.record().ok().filter(|record| !record.owner.is_alive()).and_then(|_| dir.record().ok())
-            {
-                Some(record) if record.is_running() => drop(self.close_orphan(&dir, record)),
-                Some(_) => drop(std::fs::remove_file(marker)),
-                None => {}
+            match dir.record() {
+                // Read again once the owner is known to be gone: its last act may have been to end the run.
+                Ok(record) if !record.owner.is_alive() => match dir.record() {
+                    Ok(record) if record.is_running() => drop(self.close_orphan(&dir, record)),
+                    _ => drop(std::fs::remove_file(marker)),
+                },
+                _ => {}
             }
         }
     }
@@ -120,11 +133,8 @@ impl Store {
         let text = log::Reader::open(&dir.log_file()).map(|mut log| log.last_text()).unwrap_or_default();
         let (model, usage) = (record.model.clone(), record.usage.clone());
         let outcome = Outcome { ending: ending.clone(), text, model, usage, notes: vec![] };
-        let last_sign_of_life = dir.log_file().metadata().and_then(|log| log.modified()).ok();
-        let ended =
-            last_sign_of_life.and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_else(Timestamp::now);
-        let _ = log::append_after_crash(&dir.log_file(), &Entry::End { ending: ending.clone() });
-        let record = Record { ending: Some(ending), ended: Some(ended), activity: String::new(), ..record };
+        let record = dir.ended_unseen(record, ending.clone());
+        let _ = log::append_after_crash(&dir.log_file(), &Entry::End { ending });
         self.close(dir, &record, &outcome.report(Some(&dir.log_file())))
     }
 }
@@ -150,27 +160,54 @@ impl RunDir {
         self.0.join("result.md")
     }
 
+    fn marker(&self) -> PathBuf {
+        self.0.parent().unwrap_or(&self.0).with_file_name(ACTIVE).join(self.name())
+    }
+
     pub fn record(&self) -> Result<Record> {
-        super::read_versioned(&self.0.join("run.json"))?
-            .with_context(|| format!("run {} has no record", self.id()))
+        let read = || -> Result<Record> {
+            super::read_versioned(&self.0.join("run.json"))?
+                .with_context(|| format!("run {} has no record", self.id()))
+        };
+        let record = read()?;
+        if !record.is_running() || self.marker().exists() {
+            return Ok(record);
+        }
+        // It may have ended just now.
+        let record = read()?;
+        let cause =
+            "the run has ended, but the disk refused the record of how. It may have been full.".into();
+        Ok(if record.is_running() { self.ended_unseen(record, Ending::Failed { cause }) } else { record })
+    }
+
+    /// Takes the run's last sign of life for its end.
+    fn ended_unseen(&self, record: Record, ending: Ending) -> Record {
+        let written = self.log_file().metadata().and_then(|log| log.modified()).ok();
+        let ended = written.and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_else(Timestamp::now);
+        Record { ending: Some(ending), ended: Some(ended), activity: String::new(), ..record }
     }
 
     /// The report that the run's caller got.
     pub fn result(&self) -> Result<String> {
-        std::fs::read_to_string(self.result_file())
-            .with_context(|| format!("run {} has no stored result", self.id()))
+        std::fs::read_to_string(self.result_file()).with_context(|| {
+            format!("run {} has no stored result. `logs {0}` shows what it wrote", self.id())
+        })
     }
 
     pub(super) fn save(&self, record: &Record, durability: Durability) -> Result<()> {
         write_json(&self.0.join("run.json"), record, durability)
     }
 
-    /// Leaves a request to cancel, which the run's process looks for when it gets SIGUSR1.
-    pub fn request_cancel(&self) -> Result<()> {
-        append_private(&self.0.join("cancel")).map(drop)
+    /// Leaves a request to stop, with its cause if that is not a plain `cancel`, which the run's process looks for when it gets SIGUSR1.
+    pub fn request_stop(&self, cause: &str) -> Result<()> {
+        // A full disk may take the file and not its content.
+        let _ = append_private(&self.0.join("cancel"))?.write_all(cause.as_bytes());
+        self.record()?.owner.signal(Signal::USR1);
+        Ok(())
     }
 
-    pub fn is_cancel_requested(&self) -> bool {
-        self.0.join("cancel").exists()
+    pub fn stop_request(&self) -> Option<String> {
+        let cause = std::fs::read_to_string(self.0.join("cancel")).ok()?;
+        Some(if cause.is_empty() { "the run was cancelled.".into() } else { cause })
     }
 }

@@ -2,8 +2,10 @@
 
 use crate::pi::link::{ContextFile, Instructions, LentTool, QuotedFile};
 use crate::pi::operation::Operation;
+use crate::storage::stable_name;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -32,6 +34,29 @@ pub struct Loan {
     pub is_read_only: bool,
 }
 
+impl Loan {
+    /// The tool in a form that every provider takes. One that it does not take fails the whole request.
+    pub fn offered(&self) -> LentTool {
+        let mut tool = LentTool { name: self.offered_name(), ..self.tool.clone() };
+        if let Some(schema) = tool.schema.as_object_mut() {
+            schema.entry("properties").or_insert(json!({}));
+        }
+        tool
+    }
+
+    fn offered_name(&self) -> String {
+        const LONGEST_NAME: usize = 64;
+        let name = self.tool.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-', "_");
+        if name == self.tool.name && name.len() <= LONGEST_NAME {
+            return name;
+        }
+        let start = format!("t{}_", &stable_name(&self.tool.name)[..8]);
+        // A name's end says what the tool does.
+        let end = &name[name.len().saturating_sub(LONGEST_NAME - start.len())..];
+        start + end
+    }
+}
+
 impl Brief {
     pub const INSTRUCTIONS: &str = "project_instructions";
 
@@ -42,10 +67,16 @@ impl Brief {
         }
     }
 
+    /// The loan behind a tool's name, be that the host's name for it or the provider's.
+    pub fn loan(&self, name: &str) -> Option<&Loan> {
+        let by_own_name = self.lent.iter().find(|loan| loan.tool.name == name);
+        by_own_name.or_else(|| self.lent.iter().find(|loan| loan.offered_name() == name))
+    }
+
     fn allows(&self, tool: &str, read_only: bool) -> bool {
         let read_only = read_only || self.is_planning;
         let is_granted = !self.withheld.iter().any(|withheld| withheld == tool);
-        match self.lent.iter().find(|loan| loan.tool.name == tool) {
+        match self.loan(tool) {
             Some(loan) => loan.is_read_only || !read_only,
             None if READING_TOOLS.contains(&tool) => is_granted,
             None if WRITING_TOOLS.contains(&tool) => is_granted && !read_only,
@@ -57,7 +88,7 @@ impl Brief {
     pub fn offer(&self, active: &[String], read_only: bool) -> Vec<String> {
         let searching =
             READING_TOOLS.iter().filter(|_| read_only || self.is_planning).map(|name| (*name).to_owned());
-        let lent = self.lent.iter().map(|loan| loan.tool.name.clone());
+        let lent = self.lent.iter().map(Loan::offered_name);
         let mut offered = vec![];
         for tool in active.iter().chain(&self.added).cloned().chain(searching).chain(lent) {
             if self.allows(&tool, read_only) && !offered.contains(&tool) {

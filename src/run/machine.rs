@@ -1,10 +1,17 @@
 //! A run as a state machine: inputs in, effects out. It ends in exactly one [`Effect::Finish`].
 //! Notices and notes leave it whole: the recorder shortens them once it has taken out any secret.
 
-use super::outcome::{Ending, Outcome, next_step};
+use super::advice::{TRY_AGAIN, next_step};
+use super::flaw::Flaw;
+use super::meter::Meter;
+use super::outcome::{CUT, Ending, Outcome};
+use super::repeats::{FAIL_AT, NUDGE_AT, Repeats};
+use super::thoughts::Parts;
 use super::usage::{Ledger, Usage};
-use crate::pi::events::{self, Billed, Delta, Event, Message, Reply, StopReason};
-use crate::text::{dollars, duration};
+pub use super::words::Check;
+use super::words::Words;
+use crate::pi::events::{Billed, Delta, Event, Message, Reply, StopReason};
+use crate::text::duration;
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -12,14 +19,19 @@ pub const MAX_ANSWER_BYTES: usize = 16 << 20;
 const TAKE_OVER: &str = "The previous model failed part-way. Carry on with the task from where this \
     conversation stands. Tool calls that have a result above have already run: do not repeat them.";
 
-/// Judges an answer's form, and says what is wrong with it.
-pub type Check = fn(&str) -> Result<(), String>;
+/// The model for the current prompt, and the tools that it is offered.
+#[derive(Debug)]
+pub struct Choice {
+    pub model: String,
+    pub tools: Vec<String>,
+    /// The providers that the user pays by subscription.
+    pub subscriptions: Vec<String>,
+}
 
 #[derive(Debug)]
 pub enum Input {
     Pi(Event),
-    /// The model for the current prompt is settled.
-    Chose(String),
+    Chose(Choice),
     /// The current prompt cannot run, for this reason.
     Refused(String),
     /// The provider said nothing for this long.
@@ -60,31 +72,40 @@ pub enum Progress {
 enum Phase {
     #[default]
     Working,
-    /// Waiting for pi to go quiet before another model takes over from a silent one.
+    /// Waiting for pi to go quiet before another model takes over from a silent or a looping one.
     Abandoning(String),
     Stopping(Ending),
     Finished,
+}
+
+/// What the run needs of the last reply, should pi stop there.
+struct Last {
+    stop_reason: StopReason,
+    error: Option<String>,
+    has_calls: bool,
+    flaw: Option<Flaw>,
+}
+
+impl Last {
+    fn is_cut_answer(&self) -> bool {
+        self.stop_reason == StopReason::Length && self.flaw.is_none() && !self.has_calls
+    }
 }
 
 #[derive(Default)]
 pub struct Run {
     phase: Phase,
     fallbacks: VecDeque<String>,
-    max_dollars: Option<f64>,
-    check: Option<Check>,
-    was_repaired: bool,
+    /// The flaw for which the current model has had its one second ask.
+    forgiven: Option<Flaw>,
     is_falling_back: bool,
     failed_models: Vec<String>,
     model: Option<String>,
-    usage: Ledger,
+    meter: Meter,
     notes: Vec<String>,
-    /// Finished answers. A message that arrives late makes for more than one.
-    answers: Vec<String>,
-    /// The last text that was no finished answer.
-    aside: String,
-    /// The reply that is streaming.
-    draft: String,
-    last_reply: Option<Reply>,
+    words: Words,
+    repeats: Repeats,
+    last: Option<Last>,
     has_turn_reply: bool,
     running_tools: usize,
     steers: Vec<String>,
@@ -94,7 +115,10 @@ pub struct Run {
 
 impl Run {
     pub fn new(fallbacks: Vec<String>, max_dollars: Option<f64>, check: Option<Check>) -> Self {
-        Self { fallbacks: fallbacks.into(), max_dollars, check, ..Self::default() }
+        let mut run = Self { fallbacks: fallbacks.into(), ..Self::default() };
+        run.meter.cap = max_dollars;
+        run.words.check = check;
+        run
     }
 
     pub fn model(&self) -> Option<&str> {
@@ -102,7 +126,7 @@ impl Run {
     }
 
     pub fn usage(&self) -> &Ledger {
-        &self.usage
+        &self.meter.ledger
     }
 
     pub fn is_working(&self) -> bool {
@@ -118,12 +142,13 @@ impl Run {
     }
 
     pub fn note(&mut self, note: String) {
-        self.notes.push(note);
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 
     pub fn count_verdicts(&mut self, count: u64) {
-        let model = self.model.clone().unwrap_or_else(|| "unknown".into());
-        self.usage.entry(model).or_default().verdicts += count;
+        self.meter.of(self.model.as_deref()).verdicts += count;
     }
 
     /// Queues a message for pi's next model request. A run that is ending refuses it.
@@ -144,6 +169,9 @@ impl Run {
             return (vec![], false);
         }
         let resume = !self.steers.is_empty();
+        if resume {
+            self.repeats.forgive();
+        }
         (self.context.drain(..).chain(self.steers.drain(..)).collect(), resume)
     }
 
@@ -151,12 +179,14 @@ impl Run {
         match (input, &self.phase) {
             (_, Phase::Finished) => {}
             (Input::Pi(event), _) => self.observe(event),
-            (Input::Chose(model), _) => self.model = Some(model),
+            (Input::Chose(Choice { model, tools, subscriptions }), _) => {
+                self.model = Some(model);
+                self.words.tools = tools;
+                self.meter.subscriptions = subscriptions;
+            }
             (Input::Stop(ending), Phase::Working | Phase::Abandoning(_)) => self.stop(ending),
             (Input::Silent(span), Phase::Working) => {
-                let silence = format!("the provider sent nothing for {} (watchdog_minutes)", duration(span));
-                self.phase = Phase::Abandoning(silence);
-                self.effects.push(Effect::Abort);
+                self.abandon(format!("the provider sent nothing for {} (watchdog_minutes)", duration(span)));
             }
             (Input::Refused(why), Phase::Working) if self.is_falling_back => self.fall_back(why, ""),
             (Input::Refused(cause), Phase::Working) => self.finish(Ending::Failed { cause }),
@@ -174,7 +204,8 @@ impl Run {
     fn observe(&mut self, event: Event) {
         match event {
             Event::TurnStart => self.has_turn_reply = false,
-            Event::MessageUpdate { delta: Delta::TextDelta { delta } } => self.stream(delta),
+            Event::MessageUpdate { delta: Delta::TextStart } => self.end_block(),
+            Event::MessageUpdate { delta: Delta::TextDelta { delta } } => self.stream(&delta),
             Event::MessageUpdate { delta: Delta::ThinkingDelta { delta } } => {
                 self.show(Progress::Thinking(delta))
             }
@@ -187,12 +218,16 @@ impl Run {
             | Event::EntryAppended { entry: billed } => {
                 self.bill(billed);
             }
-            Event::ToolExecutionStart { tool_name, args } => {
+            Event::ToolExecutionStart { tool_call_id, tool_name, args } => {
                 self.running_tools += 1;
                 let subject = ["command", "pattern", "path"].into_iter().find_map(|key| args[key].as_str());
                 self.show(Progress::ToolStarted(format!("{tool_name} {}", subject.unwrap_or(""))));
+                self.repeats.started(tool_call_id, tool_name, args);
             }
-            Event::ToolExecutionEnd { tool_call_id } => {
+            Event::ToolExecutionEnd { tool_call_id, result } => {
+                if let Some((tool, count)) = self.repeats.ended(&tool_call_id, &result["content"]) {
+                    self.repeated(&tool, count);
+                }
                 self.running_tools = self.running_tools.saturating_sub(1);
                 self.show(Progress::ToolEnded { call: tool_call_id });
             }
@@ -201,9 +236,15 @@ impl Run {
                 self.notify(format!("retry {attempt} of {max_attempts} in {delay}: {error_message}"));
             }
             Event::CompactionStart => self.notify("compacting the conversation".into()),
-            Event::CompactionEnd { result, error_message } => {
+            Event::CompactionEnd { result, will_retry, error_message } => {
+                if will_retry && self.last.take().is_some_and(|last| last.is_cut_answer()) {
+                    self.words.retract();
+                    self.notes.retain(|note| note != CUT);
+                }
                 self.bill(result.unwrap_or_default());
-                error_message.into_iter().for_each(|error| self.notify(error));
+                if let Some(error) = error_message {
+                    self.notify(error);
+                }
             }
             Event::ExtensionError { extension_path, error } => {
                 self.notify(format!("extension {extension_path}: {error}"));
@@ -223,10 +264,24 @@ impl Run {
         self.show(Progress::Notice(notice));
     }
 
-    fn stream(&mut self, delta: String) {
-        if self.fits(self.draft.len() + delta.len()) {
-            self.draft.push_str(&delta);
-            self.show(Progress::Text(delta));
+    fn stream(&mut self, delta: &str) {
+        if self.fits(self.words.draft_bytes() + delta.len()) {
+            let parts = self.words.stream(delta);
+            self.show_parts(parts);
+        }
+    }
+
+    fn end_block(&mut self) {
+        let parts = self.words.end_block();
+        self.show_parts(parts);
+    }
+
+    fn show_parts(&mut self, Parts { thinking, text }: Parts) {
+        if !thinking.is_empty() {
+            self.show(Progress::Thinking(thinking));
+        }
+        if !text.is_empty() {
+            self.show(Progress::Text(text));
         }
     }
 
@@ -240,53 +295,62 @@ impl Run {
     }
 
     fn replied(&mut self, mut reply: Reply) {
-        let (text, calls, draft) = (reply.text(), reply.call_ids(), std::mem::take(&mut self.draft));
-        let text = if text.trim().is_empty() || !self.fits(text.len()) { draft } else { text };
+        self.end_block();
+        if !self.fits(reply.text_bytes()) {
+            reply.content.clear();
+        }
         self.has_turn_reply = true;
+        self.repeats.next_reply();
         self.model = Some(format!("{}/{}", reply.provider, reply.model));
-        self.count(self.model.clone(), reply.usage);
-        if reply.stop_reason == StopReason::Stop && !calls.is_empty() {
-            reply.stop_reason = StopReason::ToolUse;
-        }
-        match reply.stop_reason {
-            _ if text.trim().is_empty() => {}
-            StopReason::Stop => {
-                self.aside.clear();
-                self.answers.push(text);
-            }
-            _ => self.aside = text,
-        }
-        if !calls.is_empty() {
-            self.enforce_spending_cap();
+        let calls = reply.call_ids();
+        let has_calls = !calls.is_empty();
+        let flaw = self.words.judge(&reply);
+        // An answer that is already paid for is never thrown away: the cap only stops further work.
+        self.charge(&reply);
+        if let Some(cause) = self.meter.overrun().filter(|_| has_calls) {
+            self.stop(Ending::Failed { cause });
         }
         self.show(Progress::Replied { calls, context_tokens: Usage::from(reply.usage).tokens() });
-        self.last_reply = Some(Reply { content: vec![], ..reply });
+        let last = Last { stop_reason: reply.stop_reason, error: reply.error_message, has_calls, flaw };
+        if last.is_cut_answer() {
+            self.note(CUT.into());
+        }
+        self.last = Some(last);
+    }
+
+    fn charge(&mut self, reply: &Reply) {
+        let model = self.model.as_deref();
+        self.meter.count(model, reply.usage);
+        let is_whole = !matches!(reply.stop_reason, StopReason::Error | StopReason::Aborted);
+        if is_whole && Usage::from(reply.usage).tokens() == 0 {
+            self.meter.of(model).uncounted_replies += 1;
+        }
+        if let Some(warning) = self.meter.warning() {
+            self.note(warning);
+        }
     }
 
     fn bill(&mut self, Billed { usage, provider, model }: Billed) {
         let named = provider.zip(model).map(|(provider, model)| format!("{provider}/{model}"));
-        self.count(named.or(self.model.clone()), usage.unwrap_or_default());
+        self.meter.count(named.as_deref().or(self.model.as_deref()), usage.unwrap_or_default());
     }
 
-    fn count(&mut self, model: Option<String>, usage: events::Usage) {
-        if usage != events::Usage::default() {
-            *self.usage.entry(model.unwrap_or_else(|| "unknown".into())).or_default() += usage.into();
+    fn repeated(&mut self, tool: &str, count: u32) {
+        let repetition = format!("the same `{tool}` call {count} times, with the same result");
+        if count == NUDGE_AT {
+            self.notify(format!("the model has made {repetition}: telling it to change course"));
+            self.inform(format!(
+                "You have made {repetition}. Try something else, or answer with what you know. \
+                 If you are waiting for a change, sleep between the calls."
+            ));
+        } else if count >= FAIL_AT && self.is_working() {
+            self.abandon(format!("the model is in a loop: it made {repetition}"));
         }
     }
 
-    /// An answer that is already paid for is never thrown away: the cap only stops further work.
-    fn enforce_spending_cap(&mut self) {
-        let Some(cap) = self.max_dollars else { return };
-        let spent = Usage::total(self.usage.values());
-        if spent.dollars >= cap {
-            let cap = dollars(cap);
-            let cause =
-                format!("the run reached its cap of {cap} (max_dollars). A follow-up continues the work.");
-            self.stop(Ending::Failed { cause });
-        } else if spent.known_cost().is_none() && !self.notes.iter().any(|note| note.contains("max_dollars"))
-        {
-            self.note("max_dollars could not be applied: pi knows no price for the model".into());
-        }
+    fn abandon(&mut self, cause: String) {
+        self.phase = Phase::Abandoning(cause);
+        self.effects.push(Effect::Abort);
     }
 
     fn stop(&mut self, ending: Ending) {
@@ -299,92 +363,93 @@ impl Run {
     /// pi has gone quiet: the run ends here or is prompted again.
     fn settle(&mut self) {
         self.running_tools = 0;
-        let reply = self.last_reply.take().unwrap_or_default();
-        match (std::mem::take(&mut self.phase), reply.stop_reason) {
+        match (std::mem::take(&mut self.phase), self.last.take()) {
             (Phase::Stopping(ending), _) => self.finish(ending),
-            (Phase::Abandoning(silence), _) => self.provider_failed(&silence),
-            (_, StopReason::Error) => {
-                self.provider_failed(reply.error_message.as_deref().unwrap_or("no reply came"))
+            (Phase::Abandoning(cause), _) => self.model_failed(&cause, TRY_AGAIN),
+            (_, None) => self.model_failed("no reply came", TRY_AGAIN),
+            (_, Some(Last { stop_reason: StopReason::Error, error, .. })) => {
+                let error = error.unwrap_or_else(|| "no reply came".into());
+                let provider = self.model().and_then(|model| model.split('/').next()).unwrap_or_default();
+                self.model_failed(&error, &next_step(provider, &error));
             }
-            (_, StopReason::Aborted) => self.finish(Ending::Failed {
+            (_, Some(Last { stop_reason: StopReason::Aborted, .. })) => self.finish(Ending::Failed {
                 cause: "a pi extension aborted the run. A follow-up resumes the conversation.".into(),
             }),
-            (_, StopReason::Length | StopReason::ToolUse) if !self.aside.is_empty() => {
-                if reply.stop_reason == StopReason::Length {
-                    self.note(
-                        "the answer was cut at the model's output limit; a follow-up can ask for the rest"
-                            .into(),
-                    );
-                }
-                self.answers.push(std::mem::take(&mut self.aside));
-                self.conclude();
-            }
-            _ if self.answers.is_empty() => self.provider_failed("the model sent an empty reply"),
-            _ => self.conclude(),
+            (_, Some(last)) => self.conclude(last),
         }
     }
 
-    fn conclude(&mut self) {
+    fn conclude(&mut self, last: Last) {
+        let flaw = match last.flaw {
+            None if last.has_calls => self.words.conclude_on_call(),
+            flaw => flaw,
+        };
         if !self.steers.is_empty() {
             let text = self.take_messages().0.join("\n\n");
             return self.effects.push(Effect::Prompt { text, model: None });
         }
-        self.aside.clear();
-        match self.check.zip(self.answers.last()).map(|(check, answer)| check(answer)) {
-            Some(Err(fault)) if self.was_repaired => self.finish(Ending::Failed {
-                cause: format!(
-                    "the model's output was malformed twice ({fault}). Try again, or try another model."
-                ),
-            }),
-            Some(Err(fault)) => {
-                self.was_repaired = true;
-                self.answers.clear();
-                self.notify(format!("asking for the answer again: {fault}"));
-                let text = format!(
-                    "Your answer cannot be used: {fault}. Send it again, whole, in the format asked for."
-                );
-                self.effects.push(Effect::Prompt { text, model: None });
-            }
-            _ => self.finish(Ending::Answered),
+        match flaw {
+            None => self.finish(Ending::Answered),
+            Some(flaw) => self.ask_again(flaw),
         }
     }
 
-    fn provider_failed(&mut self, error: &str) {
+    fn ask_again(&mut self, flaw: Flaw) {
+        if let Some(first) = &self.forgiven {
+            let cause = match first.cause() {
+                first if first == flaw.cause() => format!("{first}, twice"),
+                first => format!("{first}. Asked again, {}", flaw.cause()),
+            };
+            return self.model_failed(&cause, flaw.next_step());
+        }
+        if let Some(cause) = self.meter.overrun() {
+            return self.finish(Ending::Failed { cause });
+        }
+        self.meter.of(self.model.as_deref()).second_asks += 1;
+        self.notify(format!("asking once more: {}", flaw.cause()));
+        self.effects.push(Effect::Prompt { text: flaw.second_ask(), model: None });
+        self.forgiven = Some(flaw);
+    }
+
+    fn model_failed(&mut self, cause: &str, step: &str) {
         let model = self.model.clone().unwrap_or_else(|| "the model".into());
-        let step = next_step(model.split('/').next().unwrap_or_default(), error);
         self.failed_models.push(model.clone());
-        self.fall_back(format!("{model}: {}", error.trim()), &step);
+        self.fall_back(format!("{model}: {}", cause.trim()), step);
     }
 
     fn fall_back(&mut self, failure: String, step: &str) {
-        let Some(next) = self.fallbacks.pop_front() else {
-            return self.finish(Ending::Failed { cause: format!("{failure}\n{step}").trim_end().into() });
+        let overrun = self.meter.overrun();
+        let Some(next) = self.fallbacks.pop_front().filter(|_| overrun.is_none()) else {
+            let cause = format!("{failure}\n{}", overrun.as_deref().unwrap_or(step));
+            return self.finish(Ending::Failed { cause: cause.trim_end().into() });
         };
-        let note = format!("fell back to {next} after a failure: {failure}");
         self.is_falling_back = true;
-        self.set_draft_aside();
+        self.forgiven = None;
+        self.repeats.forgive();
+        self.words.break_off();
+        let note = format!("fell back to {next} after a failure: {failure}");
         self.notify(note.clone());
         self.note(note);
         self.effects.push(Effect::Prompt { text: TAKE_OVER.into(), model: Some(next) });
     }
 
-    fn set_draft_aside(&mut self) {
-        if !self.draft.trim().is_empty() {
-            self.aside = std::mem::take(&mut self.draft);
-        }
-    }
-
     fn finish(&mut self, ending: Ending) {
         self.phase = Phase::Finished;
-        self.set_draft_aside();
-        let mut texts = std::mem::take(&mut self.answers);
-        texts.extend(Some(std::mem::take(&mut self.aside)).filter(|aside| !aside.is_empty()));
         if matches!(ending, Ending::Failed { .. }) {
             let unread = self.steers.iter().map(|text| format!("pi did not get this message: {text}"));
             self.notes.extend(unread);
         }
-        let (model, usage, notes) = (self.model.clone(), self.usage.clone(), std::mem::take(&mut self.notes));
-        self.effects.push(Effect::Finish(Outcome { ending, text: texts.join("\n\n"), model, usage, notes }));
+        let answer = self.words.answer();
+        // A host that has taken the result from a tool call ends a run that has written no answer.
+        let text =
+            if ending == Ending::Answered && !answer.is_empty() { answer } else { self.words.partial() };
+        self.effects.push(Effect::Finish(Outcome {
+            ending,
+            text,
+            model: self.model.clone(),
+            usage: self.meter.ledger.clone(),
+            notes: std::mem::take(&mut self.notes),
+        }));
     }
 }
 

@@ -1,14 +1,23 @@
 use super::*;
-use crate::pi::events::{Block, Cost};
+use crate::pi::events::{self, Block};
+use crate::run::flaw::tests::FLAWED;
 use proptest::prelude::*;
+use serde_json::json;
 
-fn reply(text: &str, stop_reason: StopReason) -> Input {
-    let mut content = vec![Block::Text { text: text.into() }];
+fn text(text: &str) -> Block {
+    Block::Text { text: text.into(), text_signature: None }
+}
+
+fn reply_of(mut content: Vec<Block>, stop_reason: StopReason) -> Input {
     content.extend((stop_reason == StopReason::ToolUse).then(|| Block::ToolCall { id: "call".into() }));
-    let usage = events::Usage { input: 10, cost: Cost { total: 1.0 }, ..Default::default() };
+    let usage = events::Usage { input: 10, dollars: 1.0, ..Default::default() };
     let reply =
         Reply { content, provider: "p".into(), model: "m".into(), usage, stop_reason, error_message: None };
     Input::Pi(Event::MessageEnd { message: Message::Assistant(reply) })
+}
+
+fn reply(said: &str, stop_reason: StopReason) -> Input {
+    reply_of(vec![text(said)], stop_reason)
 }
 
 fn delta(text: &str) -> Input {
@@ -47,6 +56,98 @@ fn the_spending_cap_spares_an_answer_that_is_paid_for() {
     assert_eq!(outcome.ending, Ending::Answered);
 }
 
+#[test]
+fn the_spending_cap_stops_a_second_ask_and_a_fallback() {
+    for stop_reason in [StopReason::Stop, StopReason::Error] {
+        let run = Run::new(vec!["other".into()], Some(0.5), None);
+        assert!(outcome(run, [reply("", stop_reason), settled()]).cause().unwrap().contains("max_dollars"));
+    }
+}
+
+#[test]
+fn a_report_beside_the_last_call_is_part_of_a_curt_answer() {
+    let report = "A finding. ".repeat(50);
+    let inputs = [reply(&report, StopReason::ToolUse), reply("Done.", StopReason::Stop), settled()];
+    assert_eq!(outcome(Run::default(), inputs).text, format!("{report}\n\nDone."));
+}
+
+#[test]
+fn nonsense_in_a_usage_is_unknown_and_costs_no_reply() {
+    for usage in [
+        json!({"input": -5, "output": 1, "cost": {"total": 1}}),
+        json!({"input": "many", "cost": {"total": null}}),
+        json!({"input": 1e300, "cost": {"total": 1e294}}),
+        json!({"input": 5, "output": 1.5, "cost": {"total": -6}}),
+        json!(null),
+    ] {
+        let content = json!([{"type": "text", "text": "ok"}]);
+        let message = json!({"role": "assistant", "content": content, "stopReason": "stop", "usage": usage});
+        let event = serde_json::from_value(json!({"type": "message_end", "message": message})).unwrap();
+        let outcome = outcome(Run::default(), [Input::Pi(event), settled()]);
+        assert_eq!(outcome.text, "ok");
+        assert_eq!(Usage::total(outcome.usage.values()).cost(), "unknown", "{usage}");
+    }
+}
+
+/// After how many replies the run gives up on a model that makes these calls, each with its result.
+fn replies_until_abandoned(calls: impl Fn(usize) -> Vec<(String, String)>) -> Option<usize> {
+    let mut run = Run::default();
+    (1..200).find(|&number| {
+        run.apply(reply("", StopReason::ToolUse));
+        calls(number).into_iter().any(|(command, result)| {
+            let args = json!({"command": command});
+            run.apply(Input::Pi(Event::ToolExecutionStart {
+                tool_call_id: "id".into(),
+                tool_name: "bash".into(),
+                args,
+            }));
+            let end =
+                Event::ToolExecutionEnd { tool_call_id: "id".into(), result: json!({"content": result}) };
+            run.apply(Input::Pi(end)).contains(&Effect::Abort)
+        })
+    })
+}
+
+#[test]
+fn a_loop_or_a_cycle_is_ended_and_polling_is_not() {
+    let call = |command: &str| (command.to_owned(), "same".to_owned());
+    assert_eq!(replies_until_abandoned(|_| vec![call("ls")]), Some(20));
+    assert_eq!(replies_until_abandoned(|_| vec![call("sleep 0; ls"); 30]), Some(20));
+    assert_eq!(replies_until_abandoned(|n| vec![call(["ls", "pwd"][n % 2])]), Some(40));
+    assert_eq!(replies_until_abandoned(|n| vec![call(["sleep 0.5", "ls"][n % 2])]), None);
+    assert_eq!(replies_until_abandoned(|n| vec![("ls".into(), n.to_string())]), None);
+    assert_eq!(replies_until_abandoned(|n| vec![call(&format!("touch {n}")), call("make")]), None);
+}
+
+const ANSWER: &str = "The answer.";
+
+/// A reply that ends a turn, and whether it is an answer.
+fn last_replies() -> impl Strategy<Value = (Vec<Block>, StopReason, bool)> {
+    let commentary =
+        Block::Text { text: "Working.".into(), text_signature: Some(r#"{"phase":"commentary"}"#.into()) };
+    let thinking = Block::Thinking { thinking: "draft".into() };
+    let preambles = vec![
+        vec![],
+        vec![thinking],
+        vec![text("<think>draft</think>")],
+        vec![text("<think>draft")],
+        vec![commentary],
+    ];
+    let flawed = prop::sample::select(FLAWED.map(|(said, _)| said).to_vec())
+        .prop_map(|said| (vec![text(said)], false));
+    let answers =
+        prop::sample::select(vec![ANSWER, "<think>draft</think>The answer.", "draft\n</think>\nThe answer."]);
+    let bodies = prop_oneof![
+        3 => flawed,
+        1 => Just((vec![], false)),
+        1 => Just((vec![text("malformed")], false)),
+        2 => answers.prop_map(|said| (vec![text(said)], true)),
+    ];
+    let stops = prop::sample::select(vec![StopReason::Stop, StopReason::Length]);
+    (prop::sample::select(preambles), bodies, stops)
+        .prop_map(|(preamble, (body, is_answer), stop)| ([preamble, body].concat(), stop, is_answer))
+}
+
 #[derive(Clone, Debug)]
 enum Move {
     Steer,
@@ -72,6 +173,33 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
 
 proptest! {
     #![proptest_config(proptest::test_runner::Config { cases: 3000, ..crate::testing::seeded() })]
+
+    #[test]
+    fn only_an_answer_is_signed_and_each_model_is_asked_again_once(
+        replies in prop::collection::vec(last_replies(), 4),
+        fallbacks in 0..2usize,
+    ) {
+        let check: Check = |said| if said == "malformed" { Err("no".into()) } else { Ok(()) };
+        let mut run = Run::new(vec!["other".into(); fallbacks], None, Some(check));
+        run.apply(Input::Chose(Choice { model: "p/m".into(), tools: vec!["read".into()], subscriptions: vec![] }));
+        run.apply(reply("A remark.", StopReason::ToolUse));
+        let allowed = &replies[..2 + 2 * fallbacks];
+        let first_answer = allowed.iter().position(|(.., is_answer)| *is_answer);
+        let last = first_answer.unwrap_or(allowed.len() - 1);
+        let inputs = allowed[..=last].iter().flat_map(|(content, stop, _)| [reply_of(content.clone(), *stop), settled()]);
+
+        let outcome = outcome(run, inputs);
+
+        prop_assert_eq!(outcome.ending == Ending::Answered, first_answer.is_some());
+        prop_assert_eq!(Usage::total(outcome.usage.values()).second_asks as usize, last.div_ceil(2));
+        prop_assert!(!outcome.text.contains("draft"));
+        if first_answer.is_some() {
+            prop_assert_eq!(outcome.is_cut(), allowed[last].1 == StopReason::Length);
+            prop_assert_eq!(outcome.text, ANSWER);
+        } else {
+            prop_assert!(outcome.text.contains("A remark."));
+        }
+    }
 
     #[test]
     fn any_order_ends_once_and_honestly(moves in moves(), fallbacks in 0..3usize) {

@@ -1,7 +1,13 @@
 //! One run of pi, with no I/O: its options, its state machine and how it ended.
 
+pub mod advice;
 pub mod brief;
+mod flaw;
 pub mod machine;
+mod meter;
 pub mod options;
 pub mod outcome;
+mod repeats;
+mod thoughts;
 pub mod usage;
+mod words;

@@ -1,5 +1,6 @@
 //! The `pi-model:`, `pi-thinking:` and `pi-tools:` lines of a prompt.
 
+use crate::text::pattern;
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,14 @@ pub enum Thinking {
     High,
     Xhigh,
     Max,
+}
+
+impl Thinking {
+    /// A model's name, and the level of a suffix such as `:high`.
+    pub fn split_off(name: &str) -> (&str, Option<Self>) {
+        let split = name.rsplit_once(':').and_then(|(model, level)| Some((model, Some(level.parse().ok()?))));
+        split.unwrap_or((name, None))
+    }
 }
 
 impl std::str::FromStr for Thinking {
@@ -40,8 +49,9 @@ pub struct Options {
 impl Options {
     /// Later options win, but nothing lifts read-only.
     pub fn update(&mut self, later: Self) {
+        let suffixed = later.model.as_deref().and_then(|name| Thinking::split_off(name).1);
+        self.thinking = later.thinking.or(suffixed).or(self.thinking);
         self.model = later.model.or(self.model.take());
-        self.thinking = later.thinking.or(self.thinking);
         self.read_only |= later.read_only;
     }
 
@@ -79,7 +89,7 @@ impl Task {
         let (mut task, mut in_code) = (Self::default(), false);
         for line in prompt.trim_start_matches('\u{feff}').split_inclusive('\n') {
             in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
-            match option_line(line).filter(|_| !in_code) {
+            match option_line(line).filter(|_| !in_code && !is_code(line, !task.text.is_empty())) {
                 Some((key, value)) => task.options.set(&key, value)?,
                 None if task.text.is_empty() && line.trim().is_empty() => {}
                 None => task.text.push_str(line),
@@ -100,6 +110,13 @@ pub fn ensure_prompt_size(bytes: usize) -> Result<()> {
 
 fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// `pi_model` and `piModel` are also names in programs and their configuration. `pi-model` is not.
+fn is_code(line: &str, follows_text: bool) -> bool {
+    let is_identifier = pattern!(r"(?i)^\W*pi[_a-z]").is_match(line);
+    let is_nested = follows_text && line.starts_with([' ', '\t', '-']);
+    is_identifier && (is_nested || line.contains(['=', '(', '[', '{', '|', ',', ';']))
 }
 
 /// A line that is, or was meant to be, an option. "pi-bridge: a plugin that…" is prose.
@@ -142,6 +159,30 @@ mod tests {
     fn prose_and_code_stay_in_the_task() {
         let prompt = "pi-bridge: fix it\npi: 3.14\npipeline: ci\n```\npi-model: x\n```\nUse pi-model: lines.";
         assert_eq!(Task::parse(prompt).unwrap(), Task { text: prompt.into(), options: Options::default() });
+    }
+
+    #[test]
+    fn a_programs_own_names_stay_in_the_task() {
+        for line in [
+            r#"    pi_model = load("x")"#,
+            "pi_model = load('x')",
+            "PI_MODEL=kimi",
+            "  pi_tools: list",
+            "piModel: model,",
+            "-pi_thinking: 3",
+        ] {
+            let prompt = format!("Fix this:\n{line}\n");
+            assert_eq!(Task::parse(&prompt).unwrap(), Task { text: prompt, options: Options::default() });
+        }
+    }
+
+    #[test]
+    fn a_suffix_outranks_an_earlier_level_but_not_one_beside_it() {
+        let mut options = Options { thinking: Some(Thinking::Low), ..Options::default() };
+        options.update(Task::parse("pi-model: x:HIGH").unwrap().options);
+        assert_eq!(options.thinking, Some(Thinking::High));
+        options.update(Task::parse("pi-model: x:high\npi-thinking: off").unwrap().options);
+        assert_eq!(options.thinking, Some(Thinking::Off));
     }
 
     #[test]

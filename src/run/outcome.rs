@@ -8,6 +8,7 @@ use std::path::Path;
 pub const FAILURE_PREFIX: &str = "pi failed:";
 pub const STOP_PREFIX: &str = "pi stopped:";
 pub const SEND_AGAIN: &str = "pi has not seen the task: send it again, whole.";
+pub const CUT: &str = "the answer was cut at the model's output limit; a follow-up can ask for the rest";
 const SIGNATURE_PREFIX: &str = "— answered by pi,";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +58,10 @@ impl Outcome {
         self.ending.cause()
     }
 
+    pub fn is_cut(&self) -> bool {
+        self.notes.iter().any(|note| note == CUT)
+    }
+
     /// The line that stands in for an answer.
     pub fn headline(&self) -> Option<String> {
         match &self.ending {
@@ -80,7 +85,7 @@ impl Outcome {
                 lines.extend([usage.line(), format!("{SIGNATURE_PREFIX} {model}")]);
             }
             Ending::Failed { .. } => {
-                lines.extend((usage.tokens() > 0).then(|| usage.line()));
+                lines.extend((usage != Usage::default()).then(|| usage.line()));
                 lines.extend(log.map(|log| format!("Log: {}", log.display())));
             }
             Ending::Cancelled { .. } => {}
@@ -104,18 +109,4 @@ pub fn is_report(text: &str) -> bool {
     text.starts_with(FAILURE_PREFIX)
         || text.starts_with(STOP_PREFIX)
         || text.lines().last().is_some_and(|last| last.starts_with(SIGNATURE_PREFIX))
-}
-
-/// What to do about a provider's error.
-pub fn next_step(provider: &str, error: &str) -> String {
-    let error = error.to_lowercase();
-    let mentions = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
-    if mentions(&["401", "403", "api key", "unauthorized", "authentication"]) {
-        format!("Log in again with `pi auth login {provider}`, then send the task again.")
-    } else if mentions(&["402", "429", "quota", "rate limit", "credit"]) {
-        "Wait or check the account's limits, then send a follow-up; a pi-model line picks another model."
-            .into()
-    } else {
-        "Send a follow-up to try again; a pi-model line picks another model.".into()
-    }
 }

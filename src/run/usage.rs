@@ -18,15 +18,24 @@ pub struct Usage {
     /// Requests that Claude Code made to Claude, for auto mode's verdicts on pi's calls.
     #[serde(default)]
     pub verdicts: u64,
+    /// Tokens that a subscription covers.
+    #[serde(default)]
+    pub subscription_tokens: u64,
+    /// Replies for which the provider reported no usage.
+    #[serde(default)]
+    pub uncounted_replies: u64,
+    /// How often a reply was no answer, and the model was asked again.
+    #[serde(default)]
+    pub second_asks: u64,
 }
 
 /// Usage by `provider/model`.
 pub type Ledger = BTreeMap<String, Usage>;
 
 impl From<events::Usage> for Usage {
-    fn from(events::Usage { input, output, cache_read, cache_write, cost }: events::Usage) -> Self {
-        let usage = Self { input, output, cache_read, cache_write, dollars: cost.total, ..Self::default() };
-        Self { unpriced_tokens: if cost.total > 0.0 { 0 } else { usage.tokens() }, ..usage }
+    fn from(events::Usage { input, output, cache_read, cache_write, dollars }: events::Usage) -> Self {
+        let usage = Self { input, output, cache_read, cache_write, dollars, ..Self::default() };
+        Self { unpriced_tokens: if dollars > 0.0 { 0 } else { usage.tokens() }, ..usage }
     }
 }
 
@@ -39,6 +48,9 @@ impl std::ops::AddAssign for Usage {
         self.dollars += more.dollars;
         self.unpriced_tokens = self.unpriced_tokens.saturating_add(more.unpriced_tokens);
         self.verdicts = self.verdicts.saturating_add(more.verdicts);
+        self.subscription_tokens = self.subscription_tokens.saturating_add(more.subscription_tokens);
+        self.uncounted_replies = self.uncounted_replies.saturating_add(more.uncounted_replies);
+        self.second_asks = self.second_asks.saturating_add(more.second_asks);
     }
 }
 
@@ -53,29 +65,46 @@ impl Usage {
         [self.input, self.output, self.cache_read, self.cache_write].into_iter().fold(0, u64::saturating_add)
     }
 
-    /// `None` when any of the tokens has no known price.
+    pub(super) fn on_subscription(self) -> Self {
+        Self { dollars: 0.0, unpriced_tokens: 0, subscription_tokens: self.tokens(), ..self }
+    }
+
+    /// `None` when any of the tokens has no known price, or was not counted.
     pub fn known_cost(&self) -> Option<f64> {
-        (self.unpriced_tokens == 0).then_some(self.dollars)
+        (self.unpriced_tokens == 0 && self.uncounted_replies == 0).then_some(self.dollars)
     }
 
     pub fn cost(&self) -> String {
-        match self.known_cost() {
-            Some(amount) => dollars(amount),
-            None if self.dollars > 0.0 => format!("{} + unknown", dollars(self.dollars)),
-            None => "unknown".into(),
+        let mut parts = vec![];
+        parts.extend((self.subscription_tokens > 0).then(|| "subscription".to_owned()));
+        parts.extend(self.known_cost().is_none().then(|| "unknown".to_owned()));
+        if self.dollars > 0.0 || parts.is_empty() {
+            parts.insert(0, dollars(self.dollars));
         }
+        parts.join(" + ")
     }
 
-    pub fn line(&self) -> String {
+    fn token_counts(&self) -> String {
         let cached = [(self.cache_read, "cache read"), (self.cache_write, "cache write")];
         let cached = cached.into_iter().filter(|(count, _)| *count > 0);
         let counts = [(self.input, "in"), (self.output, "out")].into_iter().chain(cached);
         let counts: Vec<_> = counts.map(|(count, kind)| format!("{} {kind}", thousands(count))).collect();
         let tokens = format!("{} tokens ({})", thousands(self.tokens()), counts.join(", "));
-        let verdicts = match self.verdicts {
-            0 => String::new(),
-            count => format!(", and {} for auto mode", counted(count as usize, "Claude request")),
-        };
-        format!("pi usage: {tokens}, cost {}{verdicts}", self.cost())
+        match (self.uncounted_replies, self.tokens()) {
+            (0, _) => tokens,
+            (_, 0) => "tokens unknown".into(),
+            _ => format!("at least {tokens}"),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let mut line = format!("pi usage: {}, cost {}", self.token_counts(), self.cost());
+        if self.second_asks > 0 {
+            line += &format!(", with {}", counted(self.second_asks as usize, "second ask"));
+        }
+        if self.verdicts > 0 {
+            line += &format!(", and {} for auto mode", counted(self.verdicts as usize, "Claude request"));
+        }
+        line
     }
 }

@@ -1,15 +1,18 @@
 //! A small second process that cleans up after its parent, however the parent ends.
 
+use crate::environment::Environment;
 use crate::identity::Identity;
+use crate::pi::config::{REFRESH_LIMIT, is_refreshing_login};
 use crate::pi::process::TAG_VARIABLE;
 use crate::records::store::Store;
 use crate::storage::{entries, socket_dir};
 use anyhow::{Context, Result};
 use rustix::process::Signal;
+use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use std::time::{Duration, Instant};
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 const SWEEP_PAUSE: Duration = Duration::from_millis(50);
 const SWEEPS_BEFORE_KILL: usize = 10;
@@ -52,29 +55,41 @@ pub fn outlive(owner: Identity) -> Result<()> {
 }
 
 /// Ends every process whose tag starts with `prefix`: SIGTERM first, SIGKILL for any that stay.
+/// Both wait for the refresh of a login, since pi exits at once on a second SIGTERM.
 pub fn sweep(prefix: &str) {
-    let wanted = format!("{TAG_VARIABLE}={prefix}");
-    let with_environment = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-    for round in 0..MOST_SWEEPS {
-        let Ok(mut system) = System::new() else { return };
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, with_environment);
-        let tagged = system.processes().values().filter(|process| {
-            process
-                .environ()
-                .iter()
-                .any(|variable| variable.as_encoded_bytes().starts_with(wanted.as_bytes()))
-        });
-        let alive: Vec<_> = tagged.filter_map(Identity::of_listed).collect();
-        if alive.is_empty() {
-            return;
-        }
-        for process in alive {
-            match round {
-                0 => process.signal(Signal::TERM),
-                SWEEPS_BEFORE_KILL.. => process.signal(Signal::KILL),
-                _ => false,
-            };
+    let deadline = Instant::now() + REFRESH_LIMIT;
+    let mut round = 0;
+    while round < MOST_SWEEPS {
+        let alive = tagged(prefix);
+        let Some((_, environment)) = alive.first() else { return };
+        if !is_refreshing_login(environment) || Instant::now() > deadline {
+            for (process, _) in alive {
+                match round {
+                    0 => process.signal(Signal::TERM),
+                    SWEEPS_BEFORE_KILL.. => process.signal(Signal::KILL),
+                    _ => false,
+                };
+            }
+            round += 1;
         }
         std::thread::sleep(SWEEP_PAUSE);
     }
+}
+
+/// Oldest first, so that pi comes before what it started.
+fn tagged(prefix: &str) -> Vec<(Identity, Environment)> {
+    let wanted = format!("{TAG_VARIABLE}={prefix}");
+    let with_environment = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    let Ok(mut system) = System::new() else { return vec![] };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, with_environment);
+    let is_tag = |variable: &OsString| variable.as_encoded_bytes().starts_with(wanted.as_bytes());
+    let described = |process: &Process| {
+        let variables = process.environ().iter().filter_map(|variable| variable.to_str()?.split_once('='));
+        let environment = Environment(variables.map(|(name, value)| (name.into(), value.into())).collect());
+        Some((Identity::of_listed(process)?, environment))
+    };
+    let processes = system.processes().values().filter(|process| process.environ().iter().any(is_tag));
+    let mut found: Vec<_> = processes.filter_map(described).collect();
+    found.sort_by_key(|(process, _)| (process.started, process.pid));
+    found
 }

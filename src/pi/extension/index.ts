@@ -1,31 +1,26 @@
 // pi-bridge's extension for pi. It decides nothing: it asks pi-bridge and does as told.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { catalog, fullName } from "./catalog.ts";
 import { gateOtherTools } from "./gate.ts";
 import { addInstructions } from "./instructions.ts";
 import { ask } from "./link.ts";
+import { paceRetries } from "./retry.ts";
 import { builtins, lent } from "./tools.ts";
-import type { Catalog, Setup } from "./wire.ts";
+import type { Setup, Thinking } from "./wire.ts";
 
-function catalog(pi: ExtensionAPI, context: ExtensionContext): Catalog {
-  const { defaultProvider, defaultModel } = pi.getSettings();
-  return {
-    models: context.modelRegistry.getAvailable().map(({ provider, id, name, contextWindow, cost }) => ({
-      provider,
-      id,
-      name: name ?? id,
-      contextWindow: Math.trunc(contextWindow ?? 0),
-      inputPrice: cost?.input ?? 0,
-      outputPrice: cost?.output ?? 0,
-    })),
-    configured: defaultModel ? [defaultProvider, defaultModel].filter(Boolean).join("/") : null,
-    current: context.model ? `${context.model.provider}/${context.model.id}` : null,
-  };
+/** pi would carry over the level of the last model, which may be one that cannot think. */
+function usualThinking(pi: ExtensionAPI, context: ExtensionContext, name: string): Thinking {
+  const { modelThinkingLevels, defaultThinkingLevel } = pi.getSettings();
+  const scoped = context.scopedModels.find(({ model }) => fullName(model) === name);
+  return scoped?.thinkingLevel ?? modelThinkingLevels?.[name] ?? defaultThinkingLevel ?? "medium";
 }
 
 async function apply(pi: ExtensionAPI, context: ExtensionContext, setup: Setup): Promise<void> {
-  if (context.model?.provider !== setup.provider || context.model.id !== setup.model) {
+  const name = `${setup.provider}/${setup.model}`;
+  if (!context.model || fullName(context.model) !== name) {
     const model = context.modelRegistry.find(setup.provider, setup.model);
-    if (!model || !(await pi.setModel(model))) throw new Error(`cannot switch to ${setup.provider}/${setup.model}`);
+    if (!model || !(await pi.setModel(model))) throw new Error(`cannot switch to ${name}`);
+    pi.setThinkingLevel(usualThinking(pi, context, name));
   }
   if (setup.thinking) pi.setThinkingLevel(setup.thinking);
   for (const tool of setup.lent) pi.registerTool(lent(tool));
@@ -42,8 +37,15 @@ function declineDialogs({ hasUI, ui }: ExtensionContext): () => void {
 
 export default function (pi: ExtensionAPI): void {
   let allowDialogs = (): void => {};
+  let commandSeconds: number | null = null;
   gateOtherTools(pi);
   addInstructions(pi);
+  paceRetries(pi);
+
+  // A command of pi's own shell has no time limit unless the model gives it one.
+  pi.on("tool_call", (event) => {
+    if (event.toolName === "bash" && commandSeconds) event.input.timeout ??= commandSeconds;
+  });
 
   // Registered at load, a tool that shares its name with a user's would stop pi from starting.
   pi.on("session_start", (event, context) => {
@@ -65,6 +67,7 @@ export default function (pi: ExtensionAPI): void {
       const sessionFile = context.sessionManager.getSessionFile() ?? null;
       const setup = await ask({ kind: "prompt", catalog: catalog(pi, context), tools: pi.getActiveTools(), sessionFile });
       await apply(pi, context, setup);
+      commandSeconds = setup.commandSeconds;
       return { action: "continue" };
     } catch (error) {
       context.ui.notify(String(error), "error");
@@ -74,8 +77,9 @@ export default function (pi: ExtensionAPI): void {
 
   pi.on("turn_end", async (event, context) => {
     if (event.outcome !== "completed") return undefined;
-    const { messages, resume, setup } = await ask({ kind: "turnEnd", tools: pi.getActiveTools() }, context.signal);
+    const { messages, resume, setup, tools } = await ask({ kind: "turnEnd", tools: pi.getActiveTools() }, context.signal);
     if (setup) await apply(pi, context, setup);
+    if (tools) pi.setActiveTools(tools);
     const added = messages.map(
       (content) => ({ type: "custom_message", customType: "pi-bridge", content, display: true }) as const,
     );

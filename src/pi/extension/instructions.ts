@@ -4,6 +4,7 @@ import { ask } from "./link.ts";
 import type { QuotedFile } from "./wire.ts";
 
 type Emit = ExtensionRunner["emitBeforeAgentStart"];
+type Prompt = Awaited<ReturnType<Emit>>["systemPromptOptions"];
 const runner = ExtensionRunner.prototype as ExtensionRunner & { emitWithRepeats?: Emit };
 
 function withoutRepeats(text: string, others: string, quoted: QuotedFile[]): string {
@@ -12,6 +13,17 @@ function withoutRepeats(text: string, others: string, quoted: QuotedFile[]): str
     // A single word could be there by chance.
     return content.includes(" ") && (without + others).includes(content) ? without : kept;
   }, text);
+}
+
+/** Other handlers switch tools on after ours has run: pi's MCP does, and with `codemode` it can hide all others. */
+async function withdrawTools(pi: ExtensionAPI, prompt: Prompt): Promise<void> {
+  const tools = await ask({ kind: "offer", tools: pi.getActiveTools() }).catch(() => null);
+  if (!tools) return;
+  pi.setActiveTools(tools);
+  prompt.selectedTools = tools;
+  if (tools.includes("codemode")) return;
+  delete prompt.sections.codemode;
+  if (!tools.includes("tool_search")) delete prompt.sections.mcp_servers;
 }
 
 export function addInstructions(pi: ExtensionAPI): void {
@@ -34,6 +46,7 @@ export function addInstructions(pi: ExtensionAPI): void {
   runner.emitBeforeAgentStart = async function (this: ExtensionRunner, ...args): ReturnType<Emit> {
     const result = await emit.apply(this, args);
     const prompt = result.systemPromptOptions;
+    await withdrawTools(pi, prompt);
     const { project_instructions: ours, ...sections } = prompt.sections;
     if (prompt.forceSystemPrompt !== undefined) {
       prompt.forceSystemPrompt = withoutRepeats(prompt.forceSystemPrompt, "", quoted);

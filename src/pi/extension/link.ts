@@ -3,7 +3,15 @@ import { createConnection } from "node:net";
 import { createInterface } from "node:readline";
 import type { Ask, Delivery, Instructions, Ruling, Setup } from "./wire.ts";
 
-type Replies = { ready: boolean; prompt: Setup; instructions: Instructions; tool: Ruling; turnEnd: Delivery };
+type Replies = {
+  ready: boolean;
+  prompt: Setup;
+  instructions: Instructions;
+  offer: string[] | null;
+  retry: number;
+  tool: Ruling;
+  turnEnd: Delivery;
+};
 type Reply = { id: number; value?: unknown; error?: string };
 export type Link = <A extends Ask>(ask: A, signal?: AbortSignal) => Promise<Replies[A["kind"]]>;
 

@@ -1,6 +1,6 @@
 // Generated from the Rust types by src/wire_tests.rs. Do not edit.
 
-export type Ask = { "kind": "ready", catalog: Catalog, } | { "kind": "prompt", catalog: Catalog, tools: Array<string>, sessionFile: string | null, } | { "kind": "instructions", files: Array<ContextFile>, } | { "kind": "tool", call: string, operation: Operation, } | { "kind": "turnEnd", tools: Array<string>, };
+export type Ask = { "kind": "ready", catalog: Catalog, } | { "kind": "prompt", catalog: Catalog, tools: Array<string>, sessionFile: string | null, } | { "kind": "instructions", files: Array<ContextFile>, } | { "kind": "offer", tools: Array<string>, } | { "kind": "retry", retryAfter: string | null, } | { "kind": "tool", call: string, operation: Operation, } | { "kind": "turnEnd", tools: Array<string>, };
 
 export type Catalog = { models: Array<Model>, 
 /**
@@ -8,9 +8,21 @@ export type Catalog = { models: Array<Model>,
  */
 configured: string | null, 
 /**
+ * The models that `enabledModels` names, in its order.
+ */
+enabled: Array<string>, 
+/**
  * The model that pi picked at its start.
  */
-current: string | null, };
+current: string | null, 
+/**
+ * pi's default for each provider that it knows, with credentials or without.
+ */
+recommended: Array<string>, 
+/**
+ * Providers that were set up in pi, as against those that only a variable enables.
+ */
+loggedIn: Array<string>, subscriptions: Array<string>, };
 
 export type Command = { command: string, 
 /**
@@ -28,7 +40,11 @@ export type Delivery = { messages: Array<string>,
 /**
  * Whether the messages call for another model request.
  */
-resume: boolean, setup: Setup | null, };
+resume: boolean, setup: Setup | null, 
+/**
+ * As the answer to [`Ask::Offer`].
+ */
+tools: Array<string> | null, };
 
 export type Image = { data: string, mimeType: string, };
 
@@ -44,7 +60,7 @@ export type LentTool = { name: string, description: string, schema: JsonValue, }
 
 export type Model = { provider: string, id: string, name: string, contextWindow: number, 
 /**
- * Dollars per million tokens; zero where pi knows no price.
+ * Dollars per million tokens; zero or less where pi knows no price.
  */
 inputPrice: number, outputPrice: number, };
 
@@ -58,6 +74,10 @@ export type Ruling = { "kind": "proceed" } | { "kind": "result", text: string, i
 
 export type Search = { pattern?: string, path?: string, glob?: string, ignoreCase?: boolean, literal?: boolean, context?: number, limit?: number, };
 
-export type Setup = { provider: string, model: string, thinking: Thinking | null, tools: Array<string>, lent: Array<LentTool>, };
+export type Setup = { provider: string, model: string, thinking: Thinking | null, tools: Array<string>, lent: Array<LentTool>, 
+/**
+ * The time limit of a command that pi runs itself, unless the model gives one.
+ */
+commandSeconds: number | null, };
 
 export type Thinking = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";

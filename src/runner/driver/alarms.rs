@@ -6,10 +6,15 @@ use crate::run::machine::Input;
 use crate::run::outcome::Ending;
 use crate::runner::pool::START_LIMIT;
 use crate::text::duration;
+use std::time::Duration;
 use tokio::time::Instant;
+
+/// The driver wakes at least this often, and so can tell when it was itself held up.
+pub(super) const PULSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub(super) enum Alarm {
+    Pulse,
     Save,
     Silence,
     SlowStart,
@@ -18,7 +23,7 @@ pub(super) enum Alarm {
 }
 
 impl Driver {
-    pub(super) fn next_alarm(&self) -> Option<(Instant, Alarm)> {
+    pub(super) fn next_alarm(&self) -> (Instant, Alarm) {
         let is_ready = self.lease.as_ref().map(|lease| lease.pi.catalog.is_some());
         let is_providers_turn =
             self.run.awaits_provider() && self.dialogs.is_empty() && self.outbox.is_empty();
@@ -35,11 +40,26 @@ impl Driver {
             self.time_cap.map(|at| (at, Alarm::TimeCap)),
             self.abort_deadline.map(|at| (at, Alarm::AbortIgnored)),
         ];
-        alarms.into_iter().flatten().min_by_key(|(at, _)| *at)
+        let pulse = (self.pulse_at, Alarm::Pulse);
+        alarms.into_iter().flatten().chain([pulse]).min_by_key(|(at, _)| *at).unwrap_or(pulse)
+    }
+
+    /// Time in which this process was stopped, or the machine asleep, counts against no limit.
+    fn discount(&mut self, pause: Duration) {
+        let deadlines = [&mut self.time_cap, &mut self.abort_deadline].into_iter().flatten();
+        for at in deadlines.chain([&mut self.last_heard]) {
+            *at += pause;
+        }
     }
 
     pub(super) async fn ring(&mut self, alarm: Alarm) {
+        let overdue = self.pulse_at.elapsed();
+        self.pulse_at = Instant::now() + PULSE;
+        if overdue > PULSE {
+            return self.discount(overdue);
+        }
         let cause = match alarm {
+            Alarm::Pulse => return,
             Alarm::Save => return self.save(),
             Alarm::Silence => {
                 return self.feed(Input::Silent(self.job.settings.watchdog().unwrap_or_default()));

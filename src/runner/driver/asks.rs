@@ -3,7 +3,10 @@
 use super::{Driver, SAVE_INTERVAL};
 use crate::pi::config;
 use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Setup};
-use crate::run::machine::Input;
+use crate::pi::operation::Operation;
+use crate::run::brief::Loan;
+use crate::run::machine::{Choice, Input, Progress};
+use crate::run::options::Thinking;
 use crate::run::outcome::{Ending, SEND_AGAIN};
 use crate::runner::{Answer, ToolRequest, Update};
 use anyhow::{Context, Result, anyhow, ensure};
@@ -30,8 +33,17 @@ impl Driver {
                 }
             },
             Ask::Instructions { files } => self.instruct(files, Answer { id, replies }),
-            Ask::Tool { call, operation } => {
+            Ask::Offer { tools } => replies.send(id, Ok(self.corrected_offer(&tools))),
+            Ask::Retry { retry_after } => {
+                replies.send(id, Ok(self.wait_before_retry(retry_after.as_deref()).as_millis() as u64));
+            }
+            Ask::Tool { call, mut operation } => {
                 let (answer, conversation) = (Answer { id, replies }, &self.job.conversation);
+                if let Operation::Lent { name, .. } = &mut operation
+                    && let Some(loan) = conversation.brief.loan(name)
+                {
+                    name.clone_from(&loan.tool.name);
+                }
                 match conversation.brief.permit(&operation, conversation.options.read_only) {
                     Ok(()) => self.outbox.push(Update::Tool(ToolRequest { call, operation, answer })),
                     Err(refusal) => answer.send(Err(refusal)),
@@ -41,7 +53,8 @@ impl Driver {
                 match self.has_new_options.then(|| self.set_up(&tools, None)).transpose() {
                     Ok(setup) => {
                         let (messages, resume) = self.run.take_messages();
-                        replies.send(id, Ok(Delivery { messages, resume, setup }));
+                        let tools = self.corrected_offer(&tools).filter(|_| setup.is_none());
+                        replies.send(id, Ok(Delivery { messages, resume, setup, tools }));
                     }
                     Err(error) => self.feed(Input::Stop(Ending::Failed { cause: format!("{error:#}") })),
                 }
@@ -49,36 +62,64 @@ impl Driver {
         }
     }
 
+    /// The tools to offer in place of `active`, if the agent may not use one of those.
+    fn corrected_offer(&self, active: &[String]) -> Option<Vec<String>> {
+        let conversation = &self.job.conversation;
+        let offer = conversation.brief.offer(active, conversation.options.read_only);
+        active.iter().any(|tool| !offer.contains(tool)).then_some(offer)
+    }
+
     /// Settles the model and the tools.
     fn set_up(&mut self, active: &[String], session_file: Option<PathBuf>) -> Result<Setup> {
         let (lease, conversation) = (self.lease.as_mut().context("pi has gone")?, &mut self.job.conversation);
         let catalog = lease.pi.catalog.as_ref().context("pi has not listed its models")?;
-        let model =
-            catalog.choose(self.stand_in.as_deref().or(conversation.options.model.as_deref()))?.clone();
+        let asked = self.stand_in.clone().or(conversation.options.model.clone());
+        let model = catalog.choose(asked.as_deref())?.clone();
+        let subscriptions = catalog.subscriptions.clone();
         let name = model.full_name();
         ensure!(
             self.stand_in.is_none() || !self.run.has_failed_on(&name),
             "{name} has already failed in this run"
         );
-        if self.stand_in.is_none() {
-            conversation.options.model = Some(name.clone());
-        }
+        let (said, suffixed) = asked.as_deref().map(Thinking::split_off).unzip();
+        let notice = match said {
+            Some(said) if said != name && self.run.model() != Some(&name) => {
+                Some(format!("\"{said}\" is {name}"))
+            }
+            None if catalog.configured.is_none() => {
+                Some(format!("pi has no default model, so this is {name}"))
+            }
+            _ => None,
+        };
+        let options = &mut conversation.options;
+        let thinking = if self.stand_in.is_some() {
+            suffixed.flatten().or(options.thinking)
+        } else {
+            options.model = Some(name.clone());
+            options.thinking = options.thinking.or(suffixed.flatten());
+            options.thinking
+        };
         if let Some(file) = session_file {
             lease.claim(&file);
             (conversation.session_file, conversation.cwd) = (Some(file), self.job.launch.cwd.clone());
         }
+        let command_limit = self.job.settings.watchdog().filter(|_| !self.job.launch.replaces_tools);
         let setup = Setup {
             provider: model.provider,
             model: model.id,
-            thinking: conversation.options.thinking,
+            thinking,
             tools: conversation.brief.offer(active, conversation.options.read_only),
-            lent: conversation.brief.lent.iter().map(|loan| loan.tool.clone()).collect(),
+            lent: conversation.brief.lent.iter().map(Loan::offered).collect(),
+            command_seconds: command_limit.map(|limit| limit.as_secs_f64()),
         };
         self.is_conversation_unsaved = true;
         self.has_new_options = false;
         self.recorder.record.activity = "waiting for the model".into();
         self.save_at.get_or_insert_with(|| Instant::now() + SAVE_INTERVAL);
-        self.feed(Input::Chose(name));
+        self.feed(Input::Chose(Choice { model: name, tools: setup.tools.clone(), subscriptions }));
+        if let Some(notice) = notice {
+            self.show(Progress::Notice(notice));
+        }
         Ok(setup)
     }
 

@@ -2,6 +2,7 @@
 
 mod alarms;
 mod asks;
+mod retry;
 
 use super::outbox::Outbox;
 use super::pool::{Lease, Pool, retire};
@@ -10,6 +11,7 @@ use crate::identity::Identity;
 use crate::pi::decoder::{Decoded, MAX_EVENT_BYTES};
 use crate::pi::events::{Dialog, Event};
 use crate::pi::process::Heard;
+use crate::records::conversation::holds_conversation;
 use crate::records::record::Record;
 use crate::records::recorder::Recorder;
 use crate::records::redact::Redactor;
@@ -52,6 +54,8 @@ struct Driver {
     last_notice: String,
     dialogs: FuturesUnordered<BoxFuture<'static, Value>>,
     last_heard: Instant,
+    retry: Option<retry::Retry>,
+    pulse_at: Instant,
     save_at: Option<Instant>,
     time_cap: Option<Instant>,
     abort_deadline: Option<Instant>,
@@ -73,8 +77,8 @@ pub(super) async fn drive(
         if let Some(outcome) = driver.outcome.take() {
             break outcome;
         }
-        let alarm = driver.next_alarm();
-        if let Some((at, _)) = alarm.filter(|(at, _)| *at != alarm_clock.deadline()) {
+        let (at, alarm) = driver.next_alarm();
+        if at != alarm_clock.deadline() {
             alarm_clock.as_mut().reset(at);
         }
         let has_room = !driver.outbox.is_full() || !driver.run.is_working();
@@ -85,15 +89,11 @@ pub(super) async fn drive(
                 driver.obey(control.unwrap_or_else(|| cancelled("its caller went away.")));
             }
             Some(()) = async { cancels.as_mut()?.recv().await } => {
-                if driver.recorder.dir().is_some_and(|dir| dir.is_cancel_requested()) {
-                    driver.obey(cancelled("the run was cancelled."));
+                if let Some(cause) = driver.recorder.dir().and_then(|dir| dir.stop_request()) {
+                    driver.obey(cancelled(&cause));
                 }
             }
-            () = &mut alarm_clock, if alarm.is_some() => {
-                if let Some((_, alarm)) = alarm {
-                    driver.ring(alarm).await;
-                }
-            }
+            () = &mut alarm_clock => driver.ring(alarm).await,
             Ok(slot) = updates.reserve(), if !driver.outbox.is_empty() => {
                 driver.last_heard = driver.last_heard.max(Instant::now());
                 driver.outbox.pop().into_iter().zip([slot]).for_each(|(update, slot)| slot.send(update));
@@ -174,6 +174,8 @@ impl Driver {
             last_notice: String::new(),
             dialogs: FuturesUnordered::new(),
             last_heard: Instant::now(),
+            retry: None,
+            pulse_at: Instant::now() + alarms::PULSE,
             save_at: Some(Instant::now() + SAVE_INTERVAL),
             abort_deadline: None,
             outcome: None,
@@ -218,10 +220,11 @@ impl Driver {
             return lease.pi.prompt(&text);
         }
         let conversation = &self.job.conversation;
-        let session_file = conversation.session_file.clone().filter(|file| file.exists());
+        let session_file = conversation.session_file.clone().filter(|file| holds_conversation(file));
         if session_file.is_none() && conversation.session_file.is_some() {
-            self.run
-                .note("pi's earlier conversation is no longer on disk, so this run began without it".into());
+            let loss =
+                "pi's earlier conversation is no longer on disk, or is damaged, so this run began without it";
+            self.run.note(loss.into());
         }
         let has_moved = conversation.cwd != self.job.launch.cwd;
         let (spent, pool, launch) = (self.lease.take(), self.pool.clone(), self.job.launch.clone());
@@ -298,8 +301,11 @@ impl Driver {
     async fn lose_pi(&mut self, how: String) {
         self.abort_deadline = None;
         self.dialogs.clear();
-        if let Some(lease) = self.lease.take() {
-            retire(lease).await;
+        match self.lease.take() {
+            // That can take 15 seconds, and a stop must not.
+            Some(lease) if lease.pi.may_be_refreshing_login() => self.pool.track(retire(lease)),
+            Some(lease) => retire(lease).await,
+            None => {}
         }
         self.feed(Input::Exited(how));
     }
@@ -328,7 +334,11 @@ impl Driver {
             Event::AgentStart => self.has_begun = true,
             // Not sooner: pi would wait for the disk.
             Event::TurnStart => self.save_conversation(),
-            Event::AutoRetryStart { delay_ms, .. } => self.last_heard += Duration::from_millis(*delay_ms),
+            Event::AutoRetryStart { delay_ms, error_message, .. } => {
+                let delay = Duration::from_millis(*delay_ms);
+                self.last_heard += delay;
+                self.retry = Some(retry::Retry { error: error_message.clone(), delay });
+            }
             Event::ExtensionUiRequest(dialog) => return self.put_to_host(dialog.clone()),
             Event::Response { command, error, data } if command == "prompt" => {
                 let was_dropped = data["disposition"] == "handled";
