@@ -1,125 +1,124 @@
-//! One reviewer's answer. Its spelling is forgiven; a missing part is not.
+//! One reviewer's answer, read leniently and judged strictly: every usable finding stands, and
+//! only a whole, final and explicit approval approves.
 
-use clap::ValueEnum;
-use serde::Serialize;
+use super::finding::{Finding, field, text};
+use super::loose_json::{self, Found};
+use crate::text::pattern;
 use serde_json::Value;
 
-/// The worst comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Critical,
-    High,
-    Medium,
-    Low,
-}
+const VERDICT: [&str; 3] = ["verdict", "decision", "overallverdict"];
+const FINDINGS: [&str; 4] = ["findings", "issues", "problems", "comments"];
 
-#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize)]
-pub struct Finding {
-    pub severity: Severity,
-    pub file: String,
-    pub line_start: usize,
-    pub line_end: usize,
-    pub title: String,
-    pub body: String,
-    pub confidence: f64,
-    pub recommendation: String,
-    /// Why the location does not hold, if it does not.
-    pub location_problem: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Answer {
     pub approves: bool,
-    pub summary: String,
+    pub summary: Option<String>,
     pub findings: Vec<Finding>,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Critical => "critical",
-            Self::High => "high",
-            Self::Medium => "medium",
-            Self::Low => "low",
-        }
-    }
+    /// What the reviewer wrote that could not be used.
+    pub unread: Vec<String>,
+    /// Why it is neither an approval nor an objection.
+    pub fault: Option<String>,
 }
 
 pub fn check(text: &str) -> Result<(), String> {
-    Answer::parse(text).map(drop)
+    Answer::read(text).fault.map_or(Ok(()), Err)
+}
+
+/// The review in `object`, which may wrap it.
+fn review_in(object: &Value) -> Option<&Value> {
+    let inner = object.as_object().into_iter().flat_map(|fields| fields.values());
+    let is_review = |value: &&Value| field(value, &VERDICT).or(field(value, &FINDINGS)).is_some();
+    [object].into_iter().chain(inner).find(is_review)
+}
+
+/// Whether a review says that it approves; `None` if it says neither that nor the opposite.
+fn stance(review: &Value) -> Option<bool> {
+    let verdict = text(review, &VERDICT)?.to_lowercase().replace([' ', '_'], "-");
+    match verdict.trim_end_matches(['.', '!']) {
+        "approve" | "approved" | "lgtm" => Some(true),
+        // Never the prompt's own "approve or needs-attention".
+        other => pattern!(r"^(needs?-|request|changes-|reject|block|fail)").is_match(other).then_some(false),
+    }
 }
 
 impl Answer {
-    /// Prose or a code fence may surround the object. Two that differ are refused, since one may
-    /// be quoted from the diff.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let (mut found, mut rest) = (vec![], text);
-        while let Some(start) = rest.find('{') {
-            let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
-            let value = values.next().and_then(Result::ok);
-            rest = &rest[start + value.as_ref().map_or(1, |_| values.byte_offset())..];
-            found.extend(value.filter(|value| value.get("verdict").is_some()));
+    pub fn read(written: &str) -> Self {
+        let Found { objects, gaps } = loose_json::objects(written);
+        let mut answer = Self::default();
+        let mut reviews = vec![];
+        let mut prose = vec![gaps[0]];
+        for ((object, source), gap) in objects.iter().zip(&gaps[1..]) {
+            match review_in(object) {
+                Some(review) => {
+                    answer.take_findings(review);
+                    reviews.push(review);
+                }
+                // It is left over from an object that was cut, or stands in a list.
+                None if field(object, &["severity", "priority"]).is_some() => answer.take(object),
+                None => prose.push(source),
+            }
+            prose.push(gap);
         }
-        found.dedup();
-        match &found[..] {
-            [object] => Self::of(object),
-            [] => Err("it holds no valid JSON object with a verdict".into()),
-            _ => Err("it holds more than one verdict".into()),
+        answer.summary = reviews.iter().rev().find_map(|review| text(review, &["summary"]));
+        let is_last = objects.last().is_some_and(|(object, _)| review_in(object).is_some());
+        let is_final = is_last && !gaps[objects.len()].contains(char::is_alphanumeric);
+        let doubt = answer.doubt(written, &reviews, is_final);
+        let objects = reviews.iter().any(|review| stance(review) == Some(false))
+            || answer.findings.iter().any(|finding| finding.severity.is_grave());
+        if doubt.is_some() {
+            let prose = prose
+                .into_iter()
+                .map(|part| part.trim().trim_end_matches("```json").trim_matches('`').trim());
+            answer.unread.extend(prose.filter(|part| part.contains(char::is_alphanumeric)).map(String::from));
         }
+        answer.approves = !objects && doubt.is_none();
+        answer.fault = doubt.filter(|_| !objects).map(String::from);
+        answer
     }
 
-    fn of(object: &Value) -> Result<Self, String> {
-        let verdict = text(object, "verdict")?.to_lowercase().replace([' ', '_'], "-");
-        let approves = match verdict.as_str() {
-            "approve" | "approved" => true,
-            "needs-attention" => false,
-            _ => return Err("\"verdict\" must be approve or needs-attention".into()),
+    /// Why the answer is not one whole verdict.
+    fn doubt(&self, written: &str, reviews: &[&Value], is_final: bool) -> Option<&'static str> {
+        let Some(review) = reviews.first() else {
+            return Some("it holds no whole JSON object with a verdict");
         };
-        let findings = object["findings"].as_array().ok_or("\"findings\" must be a list")?;
-        let findings = findings.iter().map(Finding::of).collect::<Result<Vec<_>, _>>()?;
-        let approves = approves && findings.iter().all(|finding| finding.severity > Severity::High);
-        Ok(Self { approves, summary: text(object, "summary")?, findings })
-    }
-}
-
-impl Finding {
-    fn of(object: &Value) -> Result<Self, String> {
-        let severity = Severity::from_str(&text(object, "severity")?, true)
-            .map_err(|_| "\"severity\" must be critical, high, medium or low")?;
-        let line =
-            |name: &str| number(&object[name]).filter(|line| *line >= 0.0).map(|line| (line as usize).max(1));
-        let start = line("line_start").ok_or("a finding's \"line_start\" must be a line number")?;
-        let end = line("line_end").unwrap_or(start);
-        let confidence = number(&object["confidence"]).filter(|confidence| (0.0..=1.0).contains(confidence));
-        Ok(Self {
-            severity,
-            file: text(object, "file")?,
-            line_start: start.min(end),
-            line_end: start.max(end),
-            title: text(object, "title")?,
-            body: text(object, "body").unwrap_or_default(),
-            confidence: confidence.ok_or("a finding's \"confidence\" must be a number from 0 to 1")?,
-            recommendation: text(object, "recommendation")?,
-            location_problem: None,
+        let verdicts = pattern!(r#"(?i)["']verdict["']\s*:"#).find_iter(written).count();
+        let severities = pattern!(r#"(?i)["']severity["']\s*:"#).find_iter(written).count();
+        let has_list = review.as_object().is_some_and(|fields| fields.contains_key("findings"));
+        Some(match () {
+            () if verdicts > reviews.len() || reviews.iter().any(|other| other != review) => {
+                "it holds more than one verdict"
+            }
+            () if stance(review).is_none() => "\"verdict\" must be approve or needs-attention",
+            () if !has_list && field(review, &FINDINGS).is_none() => "\"findings\" must be a list",
+            () if !self.unread.is_empty() || severities > self.findings.len() * reviews.len() => {
+                "a finding cannot be read"
+            }
+            () if !is_final => "text follows the JSON object",
+            () => return None,
         })
     }
 
-    pub fn place(&self) -> String {
-        let file = self.file.replace('\n', "\\n");
-        match (self.line_start, self.line_end) {
-            (start, end) if start == end => format!("{file}:{start}"),
-            (start, end) => format!("{file}:{start}-{end}"),
+    fn take_findings(&mut self, review: &Value) {
+        for list in FINDINGS.iter().filter_map(|name| field(review, &[name])) {
+            match list {
+                Value::Array(items) => items.iter().for_each(|item| self.take(item)),
+                // The list, encoded a second time.
+                Value::String(encoded) => match serde_json::from_str::<Vec<Value>>(encoded) {
+                    Ok(items) => items.iter().for_each(|item| self.take(item)),
+                    Err(_) => self.take(list),
+                },
+                one => self.take(one),
+            }
         }
     }
-}
 
-fn text(object: &Value, name: &str) -> Result<String, String> {
-    object[name].as_str().and_then(crate::settings::non_blank).ok_or_else(|| format!("\"{name}\" is missing"))
-}
-
-fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+    fn take(&mut self, item: &Value) {
+        match Finding::of(item) {
+            Some(finding) if self.findings.contains(&finding) => {}
+            Some(finding) => self.findings.push(finding),
+            None => self.unread.push(item.as_str().map_or_else(|| item.to_string(), String::from)),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -128,19 +127,58 @@ mod tests {
     use proptest::prelude::*;
 
     const APPROVAL: &str = r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#;
-    const GRAVE: &str = r#"{"verdict": "Approve", "summary": "s", "findings": [{"severity": "HIGH", "title": "t",
+    const GRAVE: &str = r#"{"verdict": "Approve", "summary": "s", "findings": [{"severity": "HIGH", "title": "t\d",
         "file": "f", "line_start": "7", "confidence": 0.5, "recommendation": "r"}]}"#;
 
     #[test]
-    fn an_approval_with_a_grave_finding_is_none() {
-        let answer = Answer::parse(GRAVE).unwrap();
-        assert!(!answer.approves);
-        assert_eq!(answer.findings[0].place(), "f:7");
+    fn a_whole_final_approval_approves() {
+        for text in [
+            APPROVAL,
+            &format!("I read it all.\n```json\n{APPROVAL}\n```\n"),
+            &format!("{APPROVAL}\n{APPROVAL}"),
+            &format!(r#"{{"review": {APPROVAL}}}"#),
+            &GRAVE.replace("HIGH", "nit"),
+            "{verdict: 'LGTM', findings: null,}",
+        ] {
+            assert!(Answer::read(text).approves, "{text}: {:?}", Answer::read(text));
+        }
     }
 
     #[test]
-    fn a_quoted_approval_is_not_taken_for_the_answer() {
-        assert!(Answer::parse(&format!("{GRAVE} The diff says {APPROVAL}")).is_err());
+    fn doubt_is_never_an_approval() {
+        for text in [
+            "LGTM",
+            r#"{"verdict": "approve"}"#,
+            &APPROVAL.replace("approve", "approve or needs-attention"),
+            &APPROVAL.replace("approve", "approve with changes"),
+            &APPROVAL.replace("[]", r#"["it leaks"]"#),
+            &APPROVAL.replace("[]", r#"[], "risks": [{"severity": "high"}]"#),
+            &APPROVAL.replace('{', r#"{"verdict": "needs-attention", "#),
+            &format!("{APPROVAL}\nOn second thought, it drops the table."),
+            &format!("{APPROVAL} {}", r#"{"verdict": "needs-att"#),
+            &format!("{} {APPROVAL}", r#"{"verdict": "needs-attention", "findings": [ ?"#),
+        ] {
+            let answer = Answer::read(text);
+            assert!(!answer.approves && answer.fault.is_some(), "{text}: {answer:?}");
+        }
+    }
+
+    #[test]
+    fn a_grave_finding_stands_whatever_surrounds_it() {
+        let list = &GRAVE[GRAVE.find('[').unwrap()..GRAVE.len() - 1];
+        for text in [
+            GRAVE,
+            &format!("{GRAVE} The diff says {APPROVAL}"),
+            &format!("{APPROVAL} No, wait. {GRAVE}"),
+            &GRAVE.replace("}]}", r#"}, {"severity": "low", "title": "cut he"#),
+            &GRAVE.replace("}]}", "}, 7]}"),
+            &APPROVAL.replace("[]", &Value::from(list.replace(r"\d", "")).to_string()),
+            list,
+        ] {
+            let answer = Answer::read(text);
+            assert!(!answer.approves && answer.fault.is_none(), "{text}: {answer:?}");
+            assert_eq!(Vec::from_iter(answer.findings.iter().map(Finding::place)), ["f:7"], "{text}");
+        }
     }
 
     proptest! {
@@ -148,12 +186,20 @@ mod tests {
 
         #[test]
         fn the_object_is_found_amid_prose(before in "\u{feff}?[a-zé{} \r\n]{0,30}(```json\n)?", after in "[a-z{}`\n]{0,30}") {
-            prop_assert_eq!(Answer::parse(&format!("{before}{GRAVE}{after}")), Answer::parse(GRAVE));
+            prop_assert_eq!(Answer::read(&format!("{before}{GRAVE}{after}")).findings, Answer::read(GRAVE).findings);
         }
 
         #[test]
-        fn a_cut_answer_is_refused(length in 0..GRAVE.len()) {
-            prop_assert!(Answer::parse(&GRAVE[..length]).is_err());
+        fn a_cut_approval_is_none(length in 0..APPROVAL.len()) {
+            prop_assert!(check(&APPROVAL[..length]).is_err());
+        }
+
+        #[test]
+        fn no_slip_in_an_objection_lets_a_drafted_approval_through(at in 0..GRAVE.len(), slip in "[\"'\\\\{}\\[\\],:\n]?") {
+            let damaged = format!("{}{slip}{}", &GRAVE[..at], &GRAVE[at + 1..]);
+            for text in [format!("{APPROVAL}\n{damaged}"), format!("{damaged}\n{APPROVAL}")] {
+                prop_assert!(!Answer::read(&text).approves, "{}", text);
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A review's arguments, in Claude Code and in the terminal.
 
-use super::answer::Severity;
+use super::finding::Severity;
 use super::panel::Review;
 use super::prompt::Stance;
 use super::report::Report;
@@ -55,7 +55,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  pi-bridge review\n  pi-bridge review --base main --models kimi-k2,glm-5 --fail-on high\n  pi-bridge review --adversarial \"the retry logic\""
+    after_help = "Examples:\n  pi-bridge review\n  pi-bridge review --base main --models kimi,glm --fail-on high\n  pi-bridge review --adversarial \"the retry logic\""
 )]
 pub struct TerminalArgs {
     /// What to look at most closely

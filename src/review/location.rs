@@ -1,7 +1,7 @@
 //! Checking where a finding points.
 
-use super::answer::Finding;
 use super::diff::FileDiff;
+use super::finding::Finding;
 use crate::text::counted;
 use std::io::BufRead;
 use std::path::{Component, Path, PathBuf};
@@ -18,15 +18,22 @@ impl Tree {
     /// either way: the fault may be real.
     pub fn check(&self, finding: &mut Finding) {
         let Some(path) = self.find(&finding.file) else {
-            finding.location_problem = Some("no such file in the repository".into());
+            let problem = if finding.file.is_empty() {
+                "the reviewer gave none"
+            } else {
+                "no such file in the repository"
+            };
+            finding.location_problem = Some(problem.into());
             return;
         };
         let (lines, diff) = (self.count_lines(&path), self.diff_of(&path));
         let exists = |line| line <= lines.max(1) || diff.is_some_and(|diff| diff.shows_line(line));
-        if !exists(finding.line_start) {
-            finding.location_problem = Some(format!("the file has {}", counted(lines, "line")));
-        } else if !exists(finding.line_end) {
-            finding.line_end = lines.max(finding.line_start);
+        match finding.line_start.zip(finding.line_end) {
+            Some((start, _)) if !exists(start) => {
+                finding.location_problem = Some(format!("the file has {}", counted(lines, "line")));
+            }
+            Some((start, end)) if !exists(end) => finding.line_end = Some(lines.max(start)),
+            _ => {}
         }
         finding.file = path.to_string_lossy().into();
     }

@@ -1,6 +1,6 @@
 //! Joining the findings of several reviewers. The result does not depend on their order.
 
-use super::answer::Finding;
+use super::finding::Finding;
 use serde::Serialize;
 use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeSet;
@@ -47,7 +47,9 @@ impl Merged {
     /// `None` for another fault.
     fn likeness(&self, other: &Finding, model: &str) -> Option<f64> {
         let own = &self.finding;
-        let gap = own.line_start.max(other.line_start).saturating_sub(own.line_end.min(other.line_end));
+        // A finding with no lines is about the whole file.
+        let overlap = own.line_start.max(other.line_start).zip(own.line_end.min(other.line_end));
+        let gap = overlap.map_or(0, |(start, end)| start.saturating_sub(end));
         // A model that lists two findings means two.
         if own.file != other.file || gap > LINE_SLACK || (self.found_by.contains(model) && own != other) {
             return None;
@@ -70,7 +72,7 @@ fn stems(finding: &Finding) -> BTreeSet<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::answer::Severity;
+    use super::super::finding::Severity;
     use super::*;
     use proptest::prelude::*;
 
@@ -78,11 +80,11 @@ mod tests {
         Finding {
             severity,
             file: "f".into(),
-            line_start: line,
-            line_end: line,
+            line_start: Some(line),
+            line_end: Some(line),
             title: title.into(),
             body: String::new(),
-            confidence: 0.5,
+            confidence: None,
             recommendation: String::new(),
             location_problem: None,
         }

@@ -3,8 +3,10 @@
 mod answer;
 mod args;
 mod diff;
+mod finding;
 pub mod gate;
 mod location;
+mod loose_json;
 mod marker;
 mod merge;
 mod panel;

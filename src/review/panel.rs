@@ -72,7 +72,8 @@ impl Review {
             found.iter_mut().for_each(|(finding, _)| tree.check(finding));
             merge(found)
         });
-        let (findings, verdict) = (findings.await?, Verdict::of(&members));
+        let findings = findings.await?;
+        let verdict = Verdict::of(&members, &findings);
         if matches!(verdict, Verdict::Approve | Verdict::NeedsAttention) {
             let advanced = marker.advance(&git, &reach).await;
             notes.extend(
@@ -117,17 +118,24 @@ impl Review {
             continues: None,
         };
         let Finished { outcome, record, .. } = crew.run(assignment).await;
-        let answer = outcome.cause().map_or_else(|| Answer::parse(&outcome.text), |cause| Err(cause.into()));
-        let (answer, error) = (answer.as_ref().ok().cloned(), answer.err());
+        let answer = Answer::read(&outcome.text);
+        let error = match outcome.cause() {
+            Some(cause) => Some(cause.into()),
+            None if answer.approves && outcome.is_cut() => Some("it approved, and was then cut off.".into()),
+            None => answer.fault,
+        };
+        // Of a failed reviewer's text, the findings are only a part.
+        let unread = if error.is_some() { outcome.text } else { answer.unread.join("\n\n") };
         Member {
             model: outcome.model.or(model).unwrap_or_else(|| "pi's default model".into()),
             shard,
             run: record.as_ref().map(|record| record.id.clone()),
             seconds: record.map_or(0.0, |record| record.elapsed().as_secs_f64()),
             usage: Usage::total(outcome.usage.values()),
-            approves: answer.as_ref().is_some_and(|answer| answer.approves),
-            summary: answer.as_ref().map(|answer| answer.summary.clone()),
-            findings: answer.map(|answer| answer.findings).unwrap_or_default(),
+            approves: answer.approves && error.is_none(),
+            summary: answer.summary.filter(|_| error.is_none()),
+            findings: answer.findings,
+            unread: crate::settings::non_blank(&unread),
             error,
             notes: outcome.notes,
         }

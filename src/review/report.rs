@@ -1,13 +1,13 @@
 //! A review's result, and its text.
 
-use super::answer::{Finding, Severity};
+use super::finding::{Finding, Severity};
 use super::merge::Merged;
 use super::prompt::Stance;
 use crate::commands::usage::UsageJson;
 use crate::records::summary::Summary;
 use crate::run::outcome::FAILURE_PREFIX;
 use crate::run::usage::Usage;
-use crate::text::{counted, one_line};
+use crate::text::{counted, fenced, one_line};
 use serde::{Serialize, Serializer};
 use std::collections::BTreeSet;
 
@@ -37,6 +37,8 @@ pub struct Member {
     pub summary: Option<String>,
     #[serde(skip)]
     pub findings: Vec<Finding>,
+    /// What it wrote that could not be read as a verdict or a finding.
+    pub unread: Option<String>,
     pub error: Option<String>,
     pub notes: Vec<String>,
 }
@@ -59,13 +61,15 @@ fn usage_json<S: Serializer>(usage: &Usage, serializer: S) -> Result<S::Ok, S::E
 }
 
 impl Verdict {
-    pub fn of(members: &[Member]) -> Self {
+    /// A reviewer that failed may still have left a grave finding.
+    pub fn of(members: &[Member], findings: &[Merged]) -> Self {
         let answered: Vec<_> = members.iter().filter(|member| member.error.is_none()).collect();
         let is_covered = |member: &Member| answered.iter().any(|other| other.shard == member.shard);
         match () {
             () if members.is_empty() => Self::NothingToReview,
             () if answered.is_empty() => Self::Failed,
             () if !members.iter().all(is_covered) => Self::Incomplete,
+            () if findings.iter().any(|merged| merged.finding.severity.is_grave()) => Self::NeedsAttention,
             () if answered.iter().all(|member| member.approves) => Self::Approve,
             () => Self::NeedsAttention,
         }
@@ -134,16 +138,23 @@ impl Report {
         lines
     }
 
+    pub fn unread(&self) -> impl Iterator<Item = String> {
+        let quoted = |member: &Member| {
+            Some(format!("{} also wrote:\n{}", member.name(), fenced("", member.unread.as_ref()?)))
+        };
+        self.members.iter().filter_map(quoted)
+    }
+
     fn entry(&self, number: usize, Merged { finding, found_by, also_reported_as }: &Merged) -> String {
         let problem =
             finding.location_problem.iter().map(|problem| format!(" (unverified location: {problem})"));
-        let (place, percent) = (finding.place(), finding.confidence * 100.0);
-        let mut lines = vec![format!("{place}{}, confidence {percent:.0}%", problem.collect::<String>())];
+        let confidence = finding.confidence.map(|share| format!(", confidence {:.0}%", share * 100.0));
+        let mut lines =
+            vec![[finding.place()].into_iter().chain(problem).chain(confidence).collect::<String>()];
         if self.members.iter().any(|member| member.model != self.members[0].model) {
             lines.push(format!("found by: {}", Vec::from_iter(found_by.clone()).join(", ")));
         }
-        lines.extend(Some(finding.body.clone()).filter(|body| !body.is_empty()));
-        lines.push(format!("Recommendation: {}", finding.recommendation));
+        lines.extend(finding.details());
         let others = also_reported_as.iter().filter(|other| other.title != finding.title);
         lines.extend(others.map(|other| format!("Also reported as: {} ({})", other.title, other.place())));
         let heading = format!("{number}. [{}] {}", finding.severity.name(), one_line(&finding.title, 200));
@@ -156,12 +167,14 @@ impl Report {
         let models = Vec::from_iter(answered.map(|member| member.model.as_str()).collect::<BTreeSet<_>>());
         let signature = (self.failure().is_none() && !models.is_empty())
             .then(|| format!("— answered by pi, {}", models.join(", ")));
-        Vec::from_iter((usage.tokens() > 0).then(|| usage.line()).into_iter().chain(signature)).join("\n")
+        Vec::from_iter((usage != Usage::default()).then(|| usage.line()).into_iter().chain(signature))
+            .join("\n")
     }
 
     pub fn text(&self) -> String {
         let mut parts = vec![self.headline(), self.summary.clone()];
         parts.extend(self.findings.iter().zip(1..).map(|(merged, number)| self.entry(number, merged)));
+        parts.extend(self.unread());
         parts.extend([self.caveats().join("\n"), self.footer()]);
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n")

@@ -1,6 +1,6 @@
 //! A report as SARIF 2.1.0, for code scanning services.
 
-use super::answer::Severity;
+use super::finding::Severity;
 use super::merge::Merged;
 use super::report::Report;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ pub fn of(report: &Report) -> Value {
     let rules = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low].map(|severity| {
         json!({ "id": severity.name(), "shortDescription": { "text": format!("A finding of {} severity", severity.name()) } })
     });
-    let notes = report.failure().into_iter().chain(report.caveats());
+    let notes = report.failure().into_iter().chain(report.caveats()).chain(report.unread());
     let notes: Vec<_> = notes.map(|text| json!({ "message": { "text": text } })).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -26,19 +26,22 @@ pub fn of(report: &Report) -> Value {
 fn result(Merged { finding, found_by, .. }: &Merged) -> Value {
     let mut location = json!({ "artifactLocation": { "uri": uri(&finding.file) } });
     if finding.location_problem.is_none() {
-        location["region"] = json!({ "startLine": finding.line_start, "endLine": finding.line_end });
+        let [start, end] = [finding.line_start, finding.line_end].map(|line| line.unwrap_or(1));
+        location["region"] = json!({ "startLine": start, "endLine": end });
     }
     let level = match finding.severity {
         Severity::Critical | Severity::High => "error",
         Severity::Medium => "warning",
         Severity::Low => "note",
     };
-    let text = format!("{}\n\n{}\n\nRecommendation: {}", finding.title, finding.body, finding.recommendation);
+    let text = [finding.title.clone()].into_iter().chain(finding.details()).collect::<Vec<_>>().join("\n\n");
+    let locations =
+        Vec::from_iter((!finding.file.is_empty()).then(|| json!({ "physicalLocation": location })));
     json!({
         "ruleId": finding.severity.name(),
         "level": level,
         "message": { "text": text },
-        "locations": [{ "physicalLocation": location }],
+        "locations": locations,
         "properties": { "confidence": finding.confidence, "foundBy": found_by, "locationProblem": finding.location_problem },
     })
 }

@@ -44,7 +44,8 @@ fn malformed_output_gets_one_repair_and_is_never_an_approval() {
     bed.pi([say("LGTM!"), say(r#"{"verdict": "approve"}"#), approves()]);
     let review = bed.bridge(&["review"]);
 
-    assert_failed(&review.stdout, "malformed twice");
+    assert_failed(&review.stdout, "output was malformed");
+    assert_has(&review.stdout, "also wrote:\n```\nLGTM!");
     assert_eq!((review.code, bed.pi_requests().len()), (Some(1), 2));
 }
 
@@ -82,4 +83,54 @@ fn the_model_comes_from_the_flag_or_else_from_the_reviews_variable() {
     let requests = bed.pi_requests();
     assert_eq!(Vec::from_iter(requests.iter().map(Request::model)), ["glm-5", "unpriced", "kimi-k2"]);
     assert_eq!(requests[2].body["reasoning_effort"], "high");
+}
+
+#[test]
+fn an_approval_drafted_in_the_reasoning_does_not_outlive_a_critical_finding() {
+    let bed = changed_project();
+    let draft = r#"<think>{"verdict": "approve", "summary": "Fine.", "findings": []} Or is it?</think>"#;
+    let answer = r#"{"verdict": "needs-attention", "summary": "No.", "findings": [
+        {"severity": "critical", "title": "\d matches too much", "file": "app.py", "line_start": 3}]}"#;
+    bed.pi([say(draft).say(answer), say(draft), say(draft)]);
+
+    let review = bed.bridge(&["review", "--fail-on", "high"]);
+    let only_drafts = bed.bridge(&["review"]);
+
+    assert_has(&review.stdout, r"1. [critical] \d matches too much");
+    assert_eq!((review.code, only_drafts.code), (Some(3), Some(1)));
+    assert_failed(&only_drafts.stdout, "reasoning and no answer");
+}
+
+#[test]
+fn every_usable_finding_stands_and_unusable_text_is_shown() {
+    let bed = changed_project();
+    let findings = [
+        json!({"severity": "major", "title": "No line", "file": "app.py", "line_start": null}),
+        json!({"severity": "nit", "description": "A range", "path": "app.py", "line": "2-3", "confidence": 80}),
+        json!("The tests are missing too."),
+    ];
+    bed.rule(move |_| Some(objects(&findings)));
+
+    let report = bed.bridge(&["review"]).success();
+    let sarif = bed.bridge(&["review", "--sarif"]).json();
+
+    assert_has(&report, "1. [high] No line\n   app.py\n\n2. [low] A range\n   app.py:2-3, confidence 80%");
+    assert_has(&report, "mock/kimi-k2 also wrote:\n```\nThe tests are missing too.\n```");
+    assert_eq!(sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"], 1);
+    assert_eq!(bed.pi_requests().len(), 2);
+}
+
+#[test]
+fn a_cut_answer_keeps_its_findings_and_never_approves() {
+    let bed = changed_project();
+    let whole = finding("critical", "Drops the table", "app.py", 3);
+    let cut = format!(r#"{{"verdict": "approve", "findings": [{whole}, {{"title": "Also lea"#);
+    bed.pi([say(cut), approves()].map(|reply| reply.cut_at_length().tokens(1000, 16_384)));
+
+    let report = bed.bridge(&["review"]).success();
+
+    ["Verdict: needs attention", "[critical] Drops the table", "Also lea"]
+        .iter()
+        .for_each(|part| assert_has(&report, part));
+    assert_failed(&bed.bridge(&["review"]).stdout, "cut off");
 }
