@@ -23,7 +23,7 @@ fn script(number: u64, seed: u64) -> Vec<Reply> {
         2 => vec![error(503, "overloaded"); 4],
         3 => vec![say("cut off").disconnect()],
         4 => vec![say("stalled").stall()],
-        5 => vec![say("")],
+        5 => vec![say(""); 2],
         _ => vec![],
     };
     [vec![call("read", json!({"path": "a.txt"})).delayed(random.u64(0..2000))], fault, vec![answer]].concat()

@@ -1,12 +1,16 @@
 //! End-to-end scenarios on the real Claude Code, pi, git and tmux. `./test.sh` installs them.
 
+mod accounts;
 mod agents;
+mod answers;
 mod chaos;
 mod conversations;
 mod delegation;
 mod doctor;
 mod faults;
+mod formats;
 mod install;
+mod models;
 mod packages;
 mod permissions;
 mod processes;

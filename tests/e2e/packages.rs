@@ -167,3 +167,48 @@ fn a_projects_pi_folder_loads_only_once_pi_trusts_it() {
     bed.delegate("work");
     assert!(bed.path("loaded").exists());
 }
+
+#[test]
+fn a_read_only_agent_is_offered_only_tools_that_work_whatever_pis_mcp_switches_on() {
+    for (mode, exposure) in [("only", "codemode"), ("on", "direct"), ("on", "deferred")] {
+        let bed = bed();
+        let mut server = mcp_server();
+        server["exposure"] = json!(exposure);
+        bed.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": server}}));
+        bed.pi_settings(json!({"codemode": {"mode": mode}}));
+        bed.write("a.txt", "the content");
+        bed.pi([call("read", json!({"path": "a.txt"})).delayed(1000), say("ok")]);
+
+        assert_signed(&bed.delegate("pi-tools: read-only\nwork"), "ok", MODEL);
+
+        for request in bed.pi_requests() {
+            assert_eq!(request.tools(), ["read", "grep", "find", "ls"], "{exposure}");
+            assert_lacks(&request.system(), "mcp__notes");
+        }
+        assert_has(&bed.last_pi_request().tool_results()[0], "the content");
+    }
+}
+
+#[test]
+fn a_lent_tool_with_a_name_too_long_for_providers_works() {
+    let bed = bed();
+    let server = "a-server-whose-name-runs-to-fifty-eight-characters-in-all-";
+    let tool = format!("mcp__{server}x__add");
+    bed.merge_json("~/.claude.json", json!({"mcpServers": {format!("{server}x"): mcp_server()}}));
+    bed.write(
+        ".claude/agents/noter.md",
+        format!("---\nname: noter\ndescription: d\nmodel: pi/default\ntools: {tool}\n---\nNote."),
+    );
+    bed.allow(&[&tool]);
+    bed.rule(|request| {
+        let name = *request.tools().first().filter(|_| request.is_pis())?;
+        Some(match request.tool_results().len() {
+            _ if name.len() > 64 => error(400, "a function's name may have 64 characters"),
+            0 => call(name, json!({"note": "first"})),
+            _ => say("ok"),
+        })
+    });
+
+    assert_signed(&bed.delegate_to("noter", "work", &[]), "ok", MODEL);
+    assert_eq!(bed.read("notes.txt"), "first\n");
+}

@@ -132,3 +132,92 @@ fn a_run_stored_in_format_1_opens_whole_and_a_newer_format_is_named() {
     bed.merge_json(bed.records()[0].0.join("run.json").to_str().unwrap(), json!({"version": 2}));
     assert_has(&bed.bridge(&["result", "0123"]).stderr, "written by a newer pi-bridge");
 }
+
+fn files_in(bed: &Bed, folder: &str, extension: &str) -> Vec<PathBuf> {
+    let all = tree(&bed.path(STATE).join(folder)).into_iter();
+    all.filter(|file| file.extension().is_some_and(|end| end == extension)).collect()
+}
+
+#[test]
+fn a_disk_that_was_full_leaves_no_run_to_wait_for() {
+    let bed = bed();
+    bed.pi([say("first")]);
+    bed.bridge(&["run", "one"]).success();
+
+    // No file may grow, so the record cannot be made.
+    bed.run(
+        bed.command("sh").args(["-c", "trap '' XFSZ; ulimit -f 0; exec ../plugin/libexec/pi-bridge run two"]),
+        "",
+    );
+    assert_eq!(bed.bridge(&["status", "--wait", "--json"]).json().as_array().unwrap().len(), 1);
+
+    // What is left when the last save fails, and the process that made it lives on.
+    let (dir, record) = bed.records().remove(0);
+    let reader = bed.spawn(bed.command("sleep").arg("60"), "");
+    let owner = pi_bridge::identity::Identity::of(reader.pid()).unwrap();
+    bed.merge_json(dir.join("run.json").to_str().unwrap(), json!({"ending": null, "owner": owner}));
+    let waited = bed.bridge(&["status", record["id"].as_str().unwrap(), "--wait", "--json"]);
+    assert_has(&waited.stdout, "the disk refused the record");
+}
+
+#[test]
+fn a_damaged_file_harms_only_itself_and_is_named() {
+    let bed = bed();
+    bed.rule(|_| Some(say("ok")));
+    bed.bridge(&["run", "one"]).success();
+    let conversation = files_in(&bed, "conversations", "json").remove(0);
+    std::fs::write(&conversation, "").unwrap();
+    assert_failed(&bed.bridge(&["run", "--resume", "more"]).stderr, conversation.to_str().unwrap());
+
+    for _ in 0..3 {
+        bed.bridge(&["run", "--keep-days", "0.0000001", "short-lived"]).success();
+    }
+    std::fs::remove_file(bed.path(STATE).join("pruned")).unwrap();
+    bed.bridge(&["run", "last"]).success();
+    assert_eq!(files_in(&bed, "conversations", "json").len(), 2);
+
+    let (last, _) = bed.records().pop().unwrap();
+    std::fs::write(last.join("run.json"), "").unwrap();
+    std::fs::write(bed.path(STATE).join("active").join(last.file_name().unwrap()), "").unwrap();
+    assert_has(&bed.bridge(&["status", "--wait"]).success(), &format!("cannot read {}", last.display()));
+    assert_has(&bed.bridge(&["run", "--resume", "more"]).stderr, "name another with --resume=<id>");
+}
+
+#[test]
+fn a_resumed_run_says_that_pis_session_was_emptied_and_mends_an_emptied_extension() {
+    let bed = bed();
+    bed.pi([say("first"), say("second")]);
+    bed.bridge(&["run", "one"]).success();
+    for file in [files_in(&bed, "sessions", "jsonl"), files_in(&bed, "extension", "ts")].concat() {
+        std::fs::write(file, "").unwrap();
+    }
+
+    let resumed = bed.bridge(&["run", "--resume", "two"]);
+
+    assert_has(&resumed.stderr, "so this run began without it");
+    assert_eq!(resumed.success(), "second\n");
+}
+
+#[test]
+fn an_update_of_the_binary_during_a_run_ends_that_run_and_says_so() {
+    let (bed, updated) = (bed(), Gate::default());
+    bed.pi([call("read", json!({"path": "none"})).behind(&updated), say("resumed")]);
+    bed.claude([agent("pi:pi", "one"), crate::message("two").after("was updated")]);
+    let session = bed.start_headless("go", &[]);
+    updated.await_arrival();
+
+    // Another version looks for its supervisor under another name.
+    let is_supervisors = |path: &&PathBuf| {
+        path.parent().unwrap().to_str().unwrap().contains("pi-bridge-")
+            && path.to_str().unwrap().contains("/claude-")
+    };
+    let files = tree(&bed.path("../tmp"));
+    let socket = files.iter().find(is_supervisors).unwrap();
+    std::fs::rename(socket, socket.with_added_extension("old")).unwrap();
+    updated.open();
+
+    session.wait().success();
+    assert_has(&bed.reports()[0], "pi-bridge was updated");
+    assert_signed(&bed.reports()[1], "resumed", MODEL);
+    assert_eq!(bed.last_pi_request().user_messages(), ["one", "two"]);
+}

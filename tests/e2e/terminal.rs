@@ -76,7 +76,7 @@ fn bad_input_is_refused_with_its_cause_before_any_request() {
     for (args, stdin, cause) in [
         (&["run"][..], " \n", "there is no task"),
         (&["run"], &too_long, "over the limit of 32 MiB"),
-        (&["run", "--model", "kimi", "x"], "", "ambiguous"),
+        (&["run", "--model", "kimi 9", "x"], "", "mock/kimi-k2 ($1 / $10)"),
         (&["run", "--thinking", "extreme", "x"], "", "possible values"),
         (&["run", "--max-dollars", "lots", "x"], "", "expected a number"),
         (&["result", "ffffffffffff"], "", "no run has an id"),
@@ -117,7 +117,8 @@ fn a_run_is_seen_followed_waited_for_and_cancelled_from_another_terminal() {
     assert_eq!(waited.code, Some(1));
     assert_has(&waited.stdout, r#""state": "cancelled""#);
     session.wait().success();
-    assert_failed(&bed.report(), "partial words");
+    assert_stopped(&bed.report(), "cancelled");
+    assert_has(&bed.report(), "partial words");
 }
 
 #[test]
@@ -253,4 +254,71 @@ fn help_and_completions_name_the_commands() {
             .for_each(|command| assert_has(&text, command));
         assert_lacks(&text, "supervise");
     }
+}
+
+#[test]
+fn a_reader_that_pauses_holds_up_no_cap_no_cancel_and_no_signal() {
+    for ending in ["cap", "cancel", "signal"] {
+        let bed = bed();
+        bed.pi([say("word ".repeat(100_000)).stall()]);
+        let cap = if ending == "cap" { "0.1" } else { "0" };
+        let (mut reader, writer) = std::io::pipe().unwrap();
+        let mut command = bed.bridge_command(&["run", "--max-minutes", cap, "work"]);
+        let mut run =
+            command.stdin(Stdio::null()).stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap();
+        drop(command);
+        reader.read_exact(&mut [0; 5]).unwrap();
+
+        match ending {
+            "cancel" => drop(bed.bridge(&["cancel"]).success()),
+            "signal" => bed.process("run").signal(Signal::TERM),
+            _ => {}
+        }
+
+        eventually("the run has ended", || !bed.records()[0].1["ending"].is_null());
+        if ending != "signal" {
+            let rest = std::io::read_to_string(reader).unwrap();
+            assert_eq!(rest.matches("word ").count(), 99_999);
+        }
+        let status = within(PATIENCE, || run.try_wait().unwrap()).unwrap();
+        assert_eq!(status.code(), Some(if ending == "signal" { 130 } else { 1 }));
+        run.wait().unwrap();
+    }
+}
+
+#[test]
+fn no_command_waits_for_a_person_who_is_not_there() {
+    let bed = bed();
+    bed.git(&["config", "core.editor", "tail -f"]);
+    bed.set_env("EDITOR", "tail -f");
+    let commands = ["git commit --allow-empty", "$EDITOR /dev/null", "tail -f /dev/null"];
+    bed.pi(commands.map(|command| call("bash", json!({"command": command}))));
+    bed.pi([say("ok")]);
+
+    bed.bridge(&["run", "--write", "--watchdog-minutes", "0.05", "work"]).success();
+
+    let results = bed.last_pi_request().tool_results();
+    for (result, end) in
+        results.iter().zip(["empty commit message", "exited with code 1", "timed out after 3"])
+    {
+        assert_has(result, end);
+    }
+    assert_eq!(results.len(), 3);
+}
+
+#[test]
+fn time_in_which_everything_was_stopped_counts_against_no_limit() {
+    let (bed, rest) = (bed(), Gate::default());
+    bed.pi([say("before ").wait(&rest).pause(500).say("and after")]);
+    let args = ["run", "--watchdog-minutes", "0.06", "--max-minutes", "0.15", "work"];
+    let run = bed.spawn(&mut bed.bridge_command(&args), "");
+    eventually("pi is writing", || run.stdout() == "before ");
+
+    let sleepers = [bed.process("run"), bed.process("pi")];
+    sleepers.iter().for_each(|process| process.signal(Signal::STOP));
+    std::thread::sleep(std::time::Duration::from_secs(10));
+    sleepers.iter().for_each(|process| process.signal(Signal::CONT));
+    rest.open();
+
+    assert_eq!(run.wait().success(), "before and after\n");
 }
