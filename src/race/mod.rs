@@ -17,7 +17,7 @@ use anyhow::Result;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  pi-bridge race --models kimi,glm \"why is the login test flaky?\"\n  pi-bridge race --models kimi-k2,glm-5 --write --check \"cargo test\" \"fix the login test\""
+    after_help = "Examples:\n  pi-bridge race --models kimi,glm \"why is the login test flaky?\"\n  pi-bridge race --models kimi,glm --write --check \"cargo test\" \"fix the login test\""
 )]
 pub struct TerminalArgs {
     /// What each model should do. Anything piped in is added to it
