@@ -53,5 +53,6 @@ fn the_extensions_wire_types_are_current() {
         all.visit::<crate::pi::operation::Ruling>();
         all.visit::<Instructions>();
         all.visit::<Delivery>();
+        all.visit::<Offer>();
     });
 }

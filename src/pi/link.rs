@@ -24,7 +24,7 @@ pub enum Ask {
     Prompt { catalog: Catalog, tools: Vec<String>, session_file: Option<PathBuf> },
     /// The system prompt is being built. Answered with [`Instructions`].
     Instructions { files: Vec<ContextFile> },
-    /// These tools are about to be offered. Answered with others, if any of them could not work.
+    /// These tools are about to be offered. Answered with an [`Offer`].
     Offer { tools: Vec<String> },
     /// A request follows one that the provider turned away. Answered with milliseconds to wait.
     Retry { retry_after: Option<String> },
@@ -78,6 +78,15 @@ pub struct QuotedFile {
     pub content: String,
 }
 
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Offer {
+    /// The tools to offer instead, if one of them could not work.
+    pub tools: Option<Vec<String>>,
+    pub allows_foreign: bool,
+}
+
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Delivery {
@@ -85,6 +94,6 @@ pub struct Delivery {
     /// Whether the messages call for another model request.
     pub resume: bool,
     pub setup: Option<Setup>,
-    /// As the answer to [`Ask::Offer`].
+    /// As in an [`Offer`].
     pub tools: Option<Vec<String>>,
 }

@@ -73,6 +73,11 @@ impl Brief {
         by_own_name.or_else(|| self.lent.iter().find(|loan| loan.offered_name() == name))
     }
 
+    /// Whether the agent may use the tools of pi's extensions and MCP servers.
+    pub fn allows_foreign(&self, read_only: bool) -> bool {
+        !self.withholds_foreign && !read_only && !self.is_planning
+    }
+
     fn allows(&self, tool: &str, read_only: bool) -> bool {
         let read_only = read_only || self.is_planning;
         let is_granted = !self.withheld.iter().any(|withheld| withheld == tool);
@@ -80,7 +85,7 @@ impl Brief {
             Some(loan) => loan.is_read_only || !read_only,
             None if READING_TOOLS.contains(&tool) => is_granted,
             None if WRITING_TOOLS.contains(&tool) => is_granted && !read_only,
-            None => !self.withholds_foreign && !read_only,
+            None => self.allows_foreign(read_only),
         }
     }
 
@@ -103,7 +108,7 @@ impl Brief {
         let (tool, read_only) = (operation.tool(), read_only || self.is_planning);
         let is_allowed = match operation {
             // An extension's tool proves nothing by calling itself `read`.
-            Operation::Foreign { .. } => !self.withholds_foreign && !read_only,
+            Operation::Foreign { .. } => self.allows_foreign(read_only),
             _ => self.allows(tool, read_only),
         };
         ensure!(is_allowed || !read_only, "This agent is read-only, so `{tool}` did not run.");

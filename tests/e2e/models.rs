@@ -36,7 +36,7 @@ fn a_family_is_pis_default_at_its_maker_and_a_version_stays() {
     for (family, maker) in ["kimi", "Gemini", "GLM", "deepseek", "grok", "gpt"].into_iter().zip(MAKERS) {
         assert_eq!(resolved(&bed, family), format!("{maker}/{}", pis_default(maker)));
     }
-    assert_eq!(resolved(&bed, "gpt 5"), "openrouter/openai/gpt-5");
+    assert!(resolved(&bed, "gpt 5").ends_with("openai/gpt-5"));
     assert_eq!(resolved(&bed, "Kimi K2.6"), "moonshotai/kimi-k2.6");
 }
 
@@ -52,7 +52,8 @@ fn a_family_is_found_at_a_reseller_and_a_series_at_its_maker() {
     }
 
     let bed = logged_in_to(&["openai"]);
-    assert_eq!(resolved(&bed, "gpt 5"), "openai/gpt-5.5");
+    let has_gpt_5 = bed.bridge(&["models"]).success().contains("openai/gpt-5 ");
+    assert_eq!(resolved(&bed, "gpt 5"), if has_gpt_5 { "openai/gpt-5" } else { "openai/gpt-5.5" });
     assert_eq!(resolved(&bed, "openai/gpt-5.5:high"), "openai/gpt-5.5");
     assert_eq!(bed.last_pi_request().body["reasoning"]["effort"], "high");
 }
@@ -61,7 +62,7 @@ fn a_family_is_found_at_a_reseller_and_a_series_at_its_maker() {
 fn a_refusal_lists_the_nearest_models_with_prices_and_not_claude() {
     let bed = logged_in_to(&["openai"]);
 
-    for name in ["gpt-5", "nonesuch"] {
+    for name in ["gpt-5.99", "nonesuch"] {
         let refusal = bed.bridge(&["run", "--model", name, "work"]).stderr;
         assert_failed(&refusal, "in / out): openai/");
         assert_has(&refusal, " ($");

@@ -17,13 +17,15 @@ function withoutRepeats(text: string, others: string, quoted: QuotedFile[]): str
 
 /** Other handlers switch tools on after ours has run: pi's MCP does, and with `codemode` it can hide all others. */
 async function withdrawTools(pi: ExtensionAPI, prompt: Prompt): Promise<void> {
-  const tools = await ask({ kind: "offer", tools: pi.getActiveTools() }).catch(() => null);
-  if (!tools) return;
-  pi.setActiveTools(tools);
-  prompt.selectedTools = tools;
-  if (tools.includes("codemode")) return;
-  delete prompt.sections.codemode;
-  if (!tools.includes("tool_search")) delete prompt.sections.mcp_servers;
+  const offer = await ask({ kind: "offer", tools: pi.getActiveTools() }).catch(() => undefined);
+  if (offer?.tools) {
+    pi.setActiveTools(offer.tools);
+    prompt.selectedTools = offer.tools;
+  }
+  if (offer?.allowsForeign === false) {
+    delete prompt.sections.codemode;
+    delete prompt.sections.mcp_servers;
+  }
 }
 
 export function addInstructions(pi: ExtensionAPI): void {

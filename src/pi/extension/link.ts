@@ -1,13 +1,13 @@
 // The socket to pi-bridge. Whatever cannot be asked is refused.
 import { createConnection } from "node:net";
 import { createInterface } from "node:readline";
-import type { Ask, Delivery, Instructions, Ruling, Setup } from "./wire.ts";
+import type { Ask, Delivery, Instructions, Offer, Ruling, Setup } from "./wire.ts";
 
 type Replies = {
   ready: boolean;
   prompt: Setup;
   instructions: Instructions;
-  offer: string[] | null;
+  offer: Offer;
   retry: number;
   tool: Ruling;
   turnEnd: Delivery;

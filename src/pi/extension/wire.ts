@@ -42,7 +42,7 @@ export type Delivery = { messages: Array<string>,
  */
 resume: boolean, setup: Setup | null, 
 /**
- * As the answer to [`Ask::Offer`].
+ * As in an [`Offer`].
  */
 tools: Array<string> | null, };
 
@@ -63,6 +63,12 @@ export type Model = { provider: string, id: string, name: string, contextWindow:
  * Dollars per million tokens; zero or less where pi knows no price.
  */
 inputPrice: number, outputPrice: number, };
+
+export type Offer = { 
+/**
+ * The tools to offer instead, if one of them could not work.
+ */
+tools: Array<string> | null, allowsForeign: boolean, };
 
 export type Operation = { "kind": "read" } & Read | { "kind": "bash" } & Command | { "kind": "write", path: string, content: string, } | { "kind": "edit", path: string, before: string, after: string, } | { "kind": "grep" } & Search | { "kind": "find" } & Search | { "kind": "ls" } & Search | { "kind": "lent", name: string, input: JsonValue, } | { "kind": "foreign", name: string, input: JsonValue, };
 

@@ -2,7 +2,7 @@
 
 use super::{Driver, SAVE_INTERVAL};
 use crate::pi::config;
-use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Setup};
+use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Offer, Setup};
 use crate::pi::operation::Operation;
 use crate::run::brief::Loan;
 use crate::run::machine::{Choice, Input, Progress};
@@ -33,7 +33,11 @@ impl Driver {
                 }
             },
             Ask::Instructions { files } => self.instruct(files, Answer { id, replies }),
-            Ask::Offer { tools } => replies.send(id, Ok(self.corrected_offer(&tools))),
+            Ask::Offer { tools } => {
+                let conversation = &self.job.conversation;
+                let allows_foreign = conversation.brief.allows_foreign(conversation.options.read_only);
+                replies.send(id, Ok(Offer { tools: self.corrected_offer(&tools), allows_foreign }));
+            }
             Ask::Retry { retry_after } => {
                 replies.send(id, Ok(self.wait_before_retry(retry_after.as_deref()).as_millis() as u64));
             }
