@@ -3,8 +3,11 @@
 use super::Model;
 use crate::text::pattern;
 
-/// Smaller models than the one that a version alone names.
-const LESSER: [&str; 8] = ["mini", "nano", "lite", "flash", "air", "small", "tiny", "micro"];
+/// Smaller models than the one that a version alone names, and models for other work.
+const LESSER: [&str; 13] = [
+    "mini", "nano", "lite", "flash", "air", "small", "tiny", "micro", "image", "audio", "tts", "robotics",
+    "batch",
+];
 /// Providers whose name is not that of the family which they make.
 const MAKERS: [(&str, &str); 8] = [
     ("kimi", "moonshot"),

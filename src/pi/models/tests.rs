@@ -1,7 +1,7 @@
 use super::*;
 use proptest::prelude::*;
 
-const MODELS: [&str; 20] = [
+const MODELS: [&str; 22] = [
     "anthropic/claude-opus-5",
     "anthropic/claude-sonnet-4-5-20250929",
     "router/moonshotai/kimi-k3",
@@ -9,6 +9,8 @@ const MODELS: [&str; 20] = [
     "router/qwen/qwen3-coder:free",
     "router/deepseek/deepseek-v3.2",
     "router/deepseek/deepseek-v4-pro",
+    "router/google/gemini-3-pro-image",
+    "router/google/gemini-3.1-pro-preview",
     "router/x-ai/grok-4.20",
     "router/x-ai/grok-4.7",
     "router/x-ai/grok-5-mini",
@@ -66,6 +68,7 @@ fn names_as_people_say_them_find_their_model() {
         ("kimi k2.7", "moonshotai/kimi-k2.7-code"),
         (" MOONSHOTAI-CN/KIMI-K3 ", "moonshotai-cn/kimi-k3"),
         ("router/kimi", "router/moonshotai/kimi-k3"),
+        ("gemini 3", "router/google/gemini-3.1-pro-preview"),
         ("grok", "router/x-ai/grok-4.7"),
         ("deepseek", "router/deepseek/deepseek-v4-pro"),
         ("deepseek 3.2", "router/deepseek/deepseek-v3.2"),
