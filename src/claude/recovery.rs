@@ -1,6 +1,7 @@
 //! The report of a run whose step or supervisor was killed, from its record.
 
 use super::protocol::Report;
+use crate::identity::Identity;
 use crate::records::store::Store;
 use crate::records::watch::ended;
 use crate::run::outcome::Ending;
@@ -20,6 +21,11 @@ pub async fn report(key: &str, since: i64, project: &Path) -> Result<Report> {
     let dir = recent
         .find(|dir| dir.record().is_ok_and(|run| run.conversation == key))
         .context("no run had begun")?;
+    let owner = dir.record()?.owner;
+    // A supervisor of another version would wait for ever for this step.
+    if owner != Identity::own() && owner.is_alive() {
+        dir.request_stop("pi-bridge was updated while it ran.")?;
+    }
     let record = tokio::time::timeout(END_LIMIT, ended(&store, &dir)).await??;
     Ok(Report { text: dir.result()?, is_answer: record.ending == Some(Ending::Answered) })
 }

@@ -54,7 +54,7 @@ fn disallowed_tools_are_neither_offered_nor_run() {
     assert_signed(&bed.delegate_to("mine", "work", &[]), "ok", MODEL);
 
     assert!(!bed.last_pi_request().tools().contains(&"write"));
-    assert_eq!(bed.last_pi_request().tool_results(), ["This agent may not use `bash`."]);
+    assert_eq!(bed.last_pi_request().tool_results(), ["Tool bash not found"]);
     assert!(!bed.path("ran").exists());
 }
 

@@ -38,8 +38,8 @@ fn a_refused_model_name_does_not_stick_and_read_only_does() {
     let bed = bed();
     bed.pi([say("the answer")]);
     bed.claude([
-        agent("pi:pi", "pi-tools: read-only\npi-model: kimi\none"),
-        message("two").after("ambiguous"),
+        agent("pi:pi", "pi-tools: read-only\npi-model: kimi 9\none"),
+        message("two").after("no model"),
     ]);
 
     bed.headless("go", &[]).success();
@@ -196,7 +196,7 @@ fn exit_is_never_recorded_as_a_finished_run() {
 
     pi_has_hung_up(&bed);
     bed.assert_nothing_left();
-    assert_failed(&bed.bridge(&["result"]).stdout, "half");
+    assert_stopped(&bed.bridge(&["result"]).stdout, "stopped in Claude Code");
     assert_lacks(&bed.told_claude(), "answered by pi");
 }
 
@@ -317,7 +317,8 @@ fn a_context_of_over_a_million_tokens_is_pis_business_alone() {
     let provider = json!({"models": [{"id": "kimi-k2", "contextWindow": 2_000_000, "cost": {"input": 1, "output": 10, "cacheRead": 0, "cacheWrite": 0}}]});
     bed.merge_json("~/.pi/agent/models.json", json!({"providers": {"mock": provider}}));
     bed.write("big.txt", "a line of forty characters, more or less\n".repeat(1200));
-    let steps = (1..=100).map(|step| call("read", json!({"path": "big.txt"})).tokens(step * 12_000, 10));
+    let steps = (1..=100)
+        .map(|step| call("read", json!({"path": "big.txt", "offset": step})).tokens(step * 12_000, 10));
     bed.pi(steps.chain([say("done").tokens(1_200_000, 10)]));
 
     let report = bed.delegate("read on");

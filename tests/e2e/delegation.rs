@@ -133,7 +133,7 @@ fn settings_give_the_defaults_and_pis_own_are_never_written() {
 #[test]
 fn a_wrong_option_is_refused_before_any_provider_request() {
     for (line, refusal) in [
-        ("pi-model: kimi", "mock/kimi-k2, mock/kimi-k2-thinking"),
+        ("pi-model: kimi 9", "mock/kimi-k2 ($1 / $10), mock/kimi-k2-thinking"),
         ("pi-model: mock/unknown", "no model \"mock/unknown\""),
         ("pi-thinking: extreme", "off, minimal, low, medium, high"),
         ("pi-modle: x", "pi-model, pi-thinking or pi-tools"),

@@ -103,11 +103,11 @@ fn faults_in_pis_configuration_are_problems() {
 #[test]
 fn the_plugins_model_settings_are_checked_in_both_places() {
     let bed = bed();
-    bed.plugin_settings(json!({"model": " GLM 5 ", "scout_model": "kimi"}));
+    bed.plugin_settings(json!({"model": " GLM 5 ", "scout_model": "kimi 9"}));
 
     for exit in [bed.bridge(&["doctor", "--json"]), bed.slash("/pi:setup --json")] {
         assert_has(&found(&exit, "Default model", "ok"), "other/glm-5");
-        assert_has(&found(&exit, "Model setting", "problem"), "ambiguous");
+        assert_has(&found(&exit, "Model setting", "problem"), "no model");
         assert_has(&found(&exit, "Model setting", "problem"), "pi:scout");
     }
 }

@@ -1,14 +1,18 @@
 //! End-to-end scenarios on the real Claude Code, pi, git and tmux. `./test.sh` installs them.
 
+mod accounts;
 mod agents;
+mod answers;
 mod auto_mode;
 mod chaos;
 mod conversations;
 mod delegation;
 mod doctor;
 mod faults;
+mod formats;
 mod install;
 mod managed;
+mod models;
 mod packages;
 mod parity;
 mod permissions;

@@ -200,7 +200,8 @@ impl Turn {
         match progress {
             Progress::Text(text) => response.text(text).await,
             Progress::Thinking(text) => response.thinking(text).await,
-            Progress::Notice(notice) => response.paragraph(format!("[pi: {notice}]")).await,
+            // Claude Code shows a line only once it has ended.
+            Progress::Notice(notice) => response.paragraph(format!("[pi: {notice}]\n")).await,
             Progress::Replied { calls, context_tokens } => {
                 response.end_block();
                 self.calls.expect(calls);

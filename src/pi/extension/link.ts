@@ -1,9 +1,17 @@
 // The socket to pi-bridge. Whatever cannot be asked is refused.
 import { createConnection } from "node:net";
 import { createInterface } from "node:readline";
-import type { Ask, Delivery, Instructions, Ruling, Setup } from "./wire.ts";
+import type { Ask, Delivery, Instructions, Offer, Ruling, Setup } from "./wire.ts";
 
-type Replies = { ready: boolean; prompt: Setup; instructions: Instructions; tool: Ruling; turnEnd: Delivery };
+type Replies = {
+  ready: boolean;
+  prompt: Setup;
+  instructions: Instructions;
+  offer: Offer;
+  retry: number;
+  tool: Ruling;
+  turnEnd: Delivery;
+};
 type Reply = { id: number; value?: unknown; error?: string };
 export type Link = <A extends Ask>(ask: A, signal?: AbortSignal) => Promise<Replies[A["kind"]]>;
 
