@@ -34,6 +34,11 @@ pub fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|item| !item.is_empty())
 }
 
+/// Paths as `-z` input.
+pub fn as_items(paths: &[PathBuf]) -> Vec<u8> {
+    paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
+}
+
 impl Git {
     /// The repository that holds `dir`.
     pub async fn open(dir: &Path, environment: &Environment) -> Result<Self> {
@@ -81,6 +86,28 @@ impl Git {
     /// The commit that `name` stands for, if any.
     pub async fn commit(&self, name: &str) -> Option<String> {
         self.line(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await.ok()
+    }
+
+    /// Those of `paths` that the last commit does not hold.
+    pub async fn uncommitted(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let mut found = vec![];
+        for path in paths {
+            let object: OsString = [OsStr::new("HEAD:"), path.as_os_str()].into_iter().collect();
+            if self.run(&[OsStr::new("cat-file"), OsStr::new("-e"), &object]).await.is_err() {
+                found.push(path.clone());
+            }
+        }
+        found
+    }
+
+    /// Those of `paths` that an ignore rule names, whether or not they are tracked.
+    pub async fn ignored(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        if paths.is_empty() {
+            return vec![];
+        }
+        // It fails when there are none.
+        let listed = self.feed(&["check-ignore", "--no-index", "-z", "--stdin"], &as_items(paths)).await;
+        items(&listed.unwrap_or_default()).map(path_of).collect()
     }
 
     pub async fn empty_tree(&self) -> Result<String> {

@@ -24,6 +24,8 @@ pub struct Settings {
     idle_minutes: Option<f64>,
     max_idle: Option<f64>,
     pub review_gate: bool,
+    /// The hooks act on it. Absent, it is on.
+    pub auto_mode_verdicts: Option<bool>,
 }
 
 #[derive(Clone, Default, Deserialize, clap::Args)]

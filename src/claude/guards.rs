@@ -70,7 +70,9 @@ impl Host {
         // A Read that the mode would ask about is not made: it would raise a dialog for each file.
         let allowed = files.iter().zip(&verdicts).filter(|(_, verdict)| verdict.decision == Decision::Allow);
         let allowed = allowed.map(|((path, text), _)| (path.to_string_lossy().as_ref().into(), text.clone()));
-        let vetted = self.act(Action::Vet { files: allowed.collect() }).await?;
+        let allowed: Vec<_> = allowed.collect();
+        let vetted =
+            if allowed.is_empty() { json!([]) } else { self.act(Action::Vet { files: allowed }).await? };
         let mut vetted = serde_json::from_value::<Vec<Option<String>>>(vetted)?.into_iter();
         let texts = files.into_iter().zip(verdicts).map(|((_, text), verdict)| match verdict.decision {
             Decision::Allow => vetted.next().flatten(),

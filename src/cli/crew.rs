@@ -127,7 +127,7 @@ impl TerminalCrew {
                         tools.spawn(async move { request.answer.send(reader.serve(request.operation).await) });
                     }
                     Some(Update::Screen(mut paths, denied)) => {
-                        paths.retain(|path| reader.reach.is_denied(path));
+                        paths.retain(|path| !reader.permits_instructions(path));
                         let _ = denied.send(paths);
                     }
                     Some(Update::Snapshot(_) | Update::Dialog(..)) => {}

@@ -92,6 +92,14 @@ impl Reader {
         }
     }
 
+    /// pi finds instruction files above the project too. One inside it could be a link to anything.
+    pub fn permits_instructions(&self, file: &Path) -> bool {
+        match file.starts_with(&self.context.project) {
+            true => self.permit(&file.to_string_lossy(), Tool::Grep).is_ok(),
+            false => !self.reach.is_denied(file),
+        }
+    }
+
     fn permit(&self, spelled: &str, tool: Tool) -> Result<PathBuf> {
         let path = resolve(spelled, &self.cwd, &self.context.environment);
         let Some(objection) = self.reach.objection(&path, tool) else { return Ok(path) };

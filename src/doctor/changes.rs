@@ -14,7 +14,14 @@ const REVIEW_GATE: &str = "Review gate";
 const YES: &str = "Yes, change it";
 const NO: &str = "No";
 
-pub fn review_gate(is_on: bool) -> Finding {
+pub fn review_gate(is_on: bool, project: &Path) -> Finding {
+    if is_on && !project.join(".git").exists() {
+        return Finding::warning(
+            REVIEW_GATE,
+            "on, but it needs a git repository, and this is none",
+            "Run `git init`.",
+        );
+    }
     let state = if is_on {
         "on. To stop pi reviewing each turn's changes, run /pi:setup --disable-review-gate"
     } else {
@@ -25,7 +32,7 @@ pub fn review_gate(is_on: bool) -> Finding {
 
 pub async fn set_review_gate(host: &Host, value: bool) -> Finding {
     match host.act(Action::Configure { name: "review_gate".into(), value }).await {
-        Ok(_) => review_gate(value),
+        Ok(_) => review_gate(value, &host.context.project),
         Err(error) => {
             let values = json!({ "review_gate": value.to_string() });
             let fix = format!(
@@ -38,10 +45,17 @@ pub async fn set_review_gate(host: &Host, value: bool) -> Finding {
 }
 
 /// These settings are Claude Code's and not the plugin's, so the user sees the change first.
-pub async fn enable_teams(host: &Host) -> Finding {
+pub async fn enable_teams(host: &Host, is_shielded: bool) -> Finding {
     let file = user_file(&host.context.environment);
     let change = format!("\"{TEAMS_VARIABLE}\": \"1\" to `env` in {}", file.display());
     let by_hand = format!("Add {change}.");
+    if is_shielded {
+        return Finding::problem(
+            TEAMS,
+            "not changed, since your organization lets no plugin write settings",
+            by_hand,
+        );
+    }
     // "No" comes first, so that a stray Enter changes nothing.
     let ask = Action::Ask { question: format!("Add {change}?"), options: vec![NO.into(), YES.into()] };
     match host.act(ask).await {

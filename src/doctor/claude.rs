@@ -82,37 +82,6 @@ pub fn agents(settings: &ClaudeSettings) -> Finding {
     Finding::problem("Agents", cause, fix)
 }
 
-pub fn permissions(settings: &ClaudeSettings) -> Finding {
-    const CHECK: &str = "Permissions";
-    const FEWER_PROMPTS: &str = "Allow the commands that you trust in /permissions, or turn on /sandbox.";
-    let fine = |mode: &str, effect: &str| Finding::fine(CHECK, format!("in {mode} mode, {effect}"));
-    let is_judged_locally =
-        settings.variable("CLAUDE_CODE_AUTO_MODE_SERVER").is_some_and(|value| value == "0");
-    let is_sandboxed = settings.get("/sandbox/enabled") == true
-        && settings.get("/sandbox/autoAllowBashIfSandboxed") != false;
-    // Auto is the terminal UI's default.
-    match settings.get("/permissions/defaultMode").as_str().unwrap_or("auto") {
-        mode @ "bypassPermissions" => fine(mode, "pi works without asking, as Claude does"),
-        mode @ "plan" => fine(mode, "pi changes nothing until you leave it"),
-        mode if is_sandboxed => fine(mode, "pi's commands run in the sandbox without asking"),
-        mode @ "auto" if is_judged_locally => fine(mode, "Claude Code's own classifier judges pi's commands"),
-        "auto" => Finding::warning(
-            CHECK,
-            "auto mode cannot judge pi's commands, so it asks you about each one that could change something",
-            format!(
-                "{FEWER_PROMPTS} CLAUDE_CODE_AUTO_MODE_SERVER=0 has Claude Code's own classifier judge them, in requests that can be billed."
-            ),
-        ),
-        "dontAsk" => Finding::warning(
-            CHECK,
-            "dontAsk mode refuses pi's edits and commands that no rule allows",
-            FEWER_PROMPTS,
-        ),
-        mode @ "acceptEdits" => fine(mode, "you are asked about pi's commands, as about Claude's"),
-        mode => fine(mode, "you are asked about pi's edits and commands, as about Claude's"),
-    }
-}
-
 pub fn teams(settings: &ClaudeSettings, tmux: Option<String>) -> Finding {
     if !settings.is_on(TEAMS_VARIABLE) {
         return Finding::fine(TEAMS, "off. For pi as a teammate, run /pi:setup --enable-teams");

@@ -20,6 +20,8 @@ pub struct ClaudeSettings {
     files: Vec<(PathBuf, Result<Option<Value>>)>,
     /// Known only inside Claude Code, where flags and policies have had their say.
     in_force: Option<Value>,
+    /// Inside Claude Code this is known. Outside, an account's policy cannot be seen.
+    is_shielded: bool,
     environment: Environment,
 }
 
@@ -46,11 +48,17 @@ impl ClaudeSettings {
         ];
         paths.dedup();
         let files = paths.into_iter().map(|path| (path.clone(), read_file(&path))).collect();
-        Self { files, in_force: None, environment: environment.clone() }
+        let is_shielded = std::path::Path::new(MANAGED_FILE).exists();
+        Self { files, in_force: None, is_shielded, environment: environment.clone() }
     }
 
-    pub fn in_force(self, merged: Value) -> Self {
-        Self { in_force: Some(merged), ..self }
+    pub fn in_force(self, merged: Value, is_shielded: bool) -> Self {
+        Self { in_force: Some(merged), is_shielded, ..self }
+    }
+
+    /// Whether an organization's policy keeps Claude Code's requests and hook events from plugins.
+    pub fn is_shielded(&self) -> bool {
+        self.is_shielded
     }
 
     pub fn is_inside_claude(&self) -> bool {

@@ -6,6 +6,7 @@ mod claude_settings;
 mod finding;
 mod live;
 mod models;
+mod permissions;
 mod programs;
 
 use crate::claude::crew::AgentCrew;
@@ -61,19 +62,21 @@ impl TerminalArgs {
 
 pub async fn setup(args: SetupArgs, crew: &AgentCrew) -> Result<Output> {
     let host = &crew.host;
-    let claude = ClaudeSettings::from_files(&host.context).in_force(host.act(Action::Settings).await?);
+    let is_shielded = host.act(Action::IsShielded).await? == true;
+    let claude =
+        ClaudeSettings::from_files(&host.context).in_force(host.act(Action::Settings).await?, is_shielded);
     let version = host.act(Action::Version).await?;
     let mut findings = vec![programs::CLAUDE.judge(version.as_str().unwrap_or_default())];
     findings.extend(examine(crew, &claude, &host.context.settings).await);
     if args.enable_teams {
         findings.retain(|finding| finding.check != claude::TEAMS);
-        findings.push(changes::enable_teams(host).await);
+        findings.push(changes::enable_teams(host, is_shielded).await);
     }
     // Last, since a change of the plugin's settings reloads its hooks.
     findings.push(if args.enable_review_gate || args.disable_review_gate {
         changes::set_review_gate(host, args.enable_review_gate).await
     } else {
-        changes::review_gate(host.context.settings.review_gate)
+        changes::review_gate(host.context.settings.review_gate, &host.context.project)
     });
     Report::new(findings).output(args.format)
 }
@@ -93,7 +96,8 @@ async fn examine(crew: &impl Crew, claude: &ClaudeSettings, settings: &Settings)
         findings.extend(models::check(crew, settings).await);
     }
     findings.extend(claude.unreadable_files());
-    findings.extend([claude::hooks(claude), claude::agents(claude), claude::permissions(claude)]);
+    findings.extend([claude::hooks(claude), claude::agents(claude), permissions::mode(claude, settings)]);
+    findings.extend(permissions::policy(claude).into_iter().chain(permissions::command_prefix(environment)));
     findings.extend([git, claude::teams(claude, tmux.ok())]);
     findings
 }

@@ -4,10 +4,13 @@ use crate::crew::Crew;
 use crate::git::LOCATION_VARIABLES;
 use crate::identity::Identity;
 use crate::pi::process::TAG_VARIABLE;
+use crate::records::redact::Redactor;
 use crate::runner::guard::{sweep, tag_prefix};
 use crate::storage::{append_private, random_id};
 use anyhow::{Context, Result};
 use serde::Serialize;
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -29,7 +32,7 @@ pub async fn run(script: &str, cwd: &Path, log: PathBuf, crew: &impl Crew) -> Ch
 }
 
 async fn execute(script: &str, cwd: &Path, log: &Path, crew: &impl Crew) -> Result<Option<String>> {
-    let (context, output) = (crew.context(), append_private(log)?);
+    let (context, output) = (crew.context(), tempfile::tempfile()?);
     // The tag lets the guard end the command if this process is killed.
     let tag = tag_prefix(Identity::own()) + &random_id();
     let mut command = tokio::process::Command::new("/bin/sh");
@@ -43,7 +46,7 @@ async fn execute(script: &str, cwd: &Path, log: &Path, crew: &impl Crew) -> Resu
     command
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
-        .stderr(output)
+        .stderr(output.try_clone()?)
         .process_group(0)
         .kill_on_drop(true);
     let failure = tokio::select! {
@@ -56,6 +59,20 @@ async fn execute(script: &str, cwd: &Path, log: &Path, crew: &impl Crew) -> Resu
         },
         () = tokio::time::sleep(context.settings.run.max_time().unwrap_or(TIME_LIMIT)) => Some("timed out".into()),
     };
-    tokio::task::spawn_blocking(move || sweep(&tag)).await?;
+    let (log, redactor) = (append_private(log)?, Redactor::new(&context.environment));
+    let finish = move || {
+        sweep(&tag);
+        store(output, log, &redactor)
+    };
+    tokio::task::spawn_blocking(finish).await?.context("cannot store its output")?;
     Ok(failure)
+}
+
+fn store(mut output: File, log: File, redactor: &Redactor) -> std::io::Result<()> {
+    output.rewind()?;
+    let mut log = BufWriter::new(log);
+    for line in BufReader::new(output).split(b'\n') {
+        writeln!(log, "{}", redactor.clean(&String::from_utf8_lossy(&line?)))?;
+    }
+    log.flush()
 }

@@ -107,7 +107,7 @@ impl Field {
         if !withheld.is_empty() {
             let names = withheld.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ");
             notes.push(format!(
-                "Left out of the worktrees under a Read permission rule: {}",
+                "Left out of the worktrees under a Read permission rule, or as likely to hold secrets: {}",
                 one_line(&names, 500)
             ));
         }

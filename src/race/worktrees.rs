@@ -2,14 +2,14 @@
 
 use crate::crew::{Context, Crew};
 use crate::environment::Environment;
-use crate::git::{Git, items, path_of};
+use crate::git::{Git, as_items, items, path_of};
 use crate::identity::Identity;
 use crate::records::{FORMAT_VERSION, read_versioned};
+use crate::secrets::is_secret;
 use crate::storage::{Durability, create_private_dir, random_id, state_dir, write_json, write_whole};
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const MANIFEST: &str = "race.json";
@@ -60,24 +60,25 @@ pub fn stores() -> Result<PathBuf> {
 }
 
 /// A commit, on no branch, of the user's files as they stand. Also returns those that it leaves
-/// out: a Read rule names a file's own path, and would not cover its copy.
+/// out: a Read rule names a file's own path, and would not cover its copy, and an uncommitted
+/// secret would show in the commit's diff.
 pub async fn starting_point(git: &Git, crew: &impl Crew) -> Result<(String, Vec<PathBuf>)> {
     let view = git.with_all_staged().await?;
-    let files =
-        items(&view.git.run(&["ls-files", "-z"]).await?).map(|name| git.root.join(path_of(name))).collect();
-    let mut denied = crew.unreadable(files).await?;
+    let names: Vec<_> = items(&view.git.run(&["ls-files", "-z"]).await?).map(path_of).collect();
+    let mut denied = crew.unreadable(names.iter().map(|name| git.root.join(name)).collect()).await?;
     denied.extend(renamed_from_unreadable(&view.git, crew).await?);
-    let withheld: Vec<PathBuf> =
+    let mut withheld: Vec<PathBuf> =
         denied.iter().filter_map(|path| path.strip_prefix(&git.root).ok()).map(Into::into).collect();
-    let names: Vec<u8> =
-        withheld.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-    view.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &names).await?;
+    let suspects: Vec<_> =
+        names.into_iter().filter(|name| is_secret(name) && !withheld.contains(name)).collect();
+    withheld.extend(git.uncommitted(&suspects).await);
+    view.git.feed(&["update-index", "--force-remove", "-z", "--stdin"], &as_items(&withheld)).await?;
     let tree = view.git.line(&["write-tree"]).await?;
     let mut args =
         vec!["-c", "user.name=pi-bridge", "-c", "user.email=pi-bridge@localhost", "commit-tree", &tree];
     args.extend(["--no-gpg-sign", "-m", "The working tree at the start of this task"]);
     // With a parent, `git show` would print the withheld files as deleted.
-    let parent = git.commit("HEAD").await.filter(|_| withheld.is_empty());
+    let parent = git.commit("HEAD").await.filter(|_| denied.is_empty());
     if let Some(parent) = &parent {
         args.extend(["-p", parent]);
     }

@@ -15,6 +15,7 @@ mod report;
 mod sarif;
 mod shards;
 mod target;
+mod withheld;
 
 pub use args::{Args, TerminalArgs};
 pub use prompt::Stance;

@@ -8,6 +8,7 @@ use super::prompt::{Prompt, Stance};
 use super::report::{Member, Report, Verdict};
 use super::shards;
 use super::target::{Changes, Target, prepare};
+use super::withheld::withhold;
 use crate::crew::{Assignment, Crew};
 use crate::git::Git;
 use crate::roles::Role;
@@ -17,7 +18,6 @@ use crate::runner::Finished;
 use crate::text::counted;
 use anyhow::Result;
 use futures_util::future::join_all;
-use std::collections::{BTreeSet, HashSet};
 use tokio::sync::Semaphore;
 
 const MOST_AT_ONCE: usize = 8;
@@ -41,7 +41,7 @@ impl Review {
         let context = crew.context();
         let git = Git::open(&context.cwd, &context.environment).await?;
         let mut changes = prepare(&git, &self.target).await?;
-        let withheld = withhold_unreadable(&mut changes, &git, crew).await?;
+        let withheld = withhold(&mut changes.files, &git, crew).await?;
         let Changes { subject, files, mut notes, reach } = changes;
         let (models, bytes) = (self.panel(crew), files.iter().map(|file| file.text.len()).sum());
         let shards = shards::divide(&files, self.shards, room(bytes, &models, crew).await?);
@@ -140,19 +140,6 @@ impl Review {
             notes: outcome.notes,
         }
     }
-}
-
-/// Takes out the files that pi may not read under either name, and returns their names.
-async fn withhold_unreadable(changes: &mut Changes, git: &Git, crew: &impl Crew) -> Result<Vec<String>> {
-    let mut paths = BTreeSet::new();
-    for file in &changes.files {
-        paths.extend([git.root.join(&file.path), git.root.join(&file.old_path)]);
-    }
-    let denied: HashSet<_> = crew.unreadable(paths.into_iter().collect()).await?.into_iter().collect();
-    let withheld = changes.files.extract_if(.., |file| {
-        [&file.path, &file.old_path].iter().any(|path| denied.contains(&git.root.join(path)))
-    });
-    Ok(withheld.map(|file| file.path.to_string_lossy().into()).collect())
 }
 
 /// The bytes of diff that every one of the models can take.

@@ -3,6 +3,7 @@
 use super::finding::{Finding, Severity};
 use super::merge::Merged;
 use super::prompt::Stance;
+use super::withheld::Withheld;
 use crate::commands::usage::UsageJson;
 use crate::records::summary::Summary;
 use crate::run::outcome::FAILURE_PREFIX;
@@ -51,8 +52,7 @@ pub struct Report {
     summary: String,
     pub findings: Vec<Merged>,
     members: Vec<Member>,
-    /// Files that a permission rule kept out of the diff.
-    withheld: Vec<String>,
+    withheld: Withheld,
     notes: Vec<String>,
 }
 
@@ -89,7 +89,7 @@ impl Report {
         verdict: Verdict,
         findings: Vec<Merged>,
         members: Vec<Member>,
-        withheld: Vec<String>,
+        withheld: Withheld,
         notes: Vec<String>,
     ) -> Self {
         let signed = |member: &Member| Some(format!("- {}: {}", member.name(), member.summary.as_ref()?));
@@ -128,9 +128,7 @@ impl Report {
     /// What the reader must know about what was not reviewed, or not as asked.
     pub fn caveats(&self) -> Vec<String> {
         let mut lines = self.notes.clone();
-        if !self.withheld.is_empty() {
-            lines.push(format!("Left out under a Read permission rule: {}", self.withheld.join(", ")));
-        }
+        lines.extend(self.withheld.caveats());
         for member in &self.members {
             lines.extend(member.error.iter().map(|cause| format!("{} failed: {cause}", member.name())));
             lines.extend(member.notes.iter().map(|note| format!("{}: {note}", member.name())));

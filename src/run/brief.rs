@@ -16,7 +16,7 @@ pub const WRITING_TOOLS: [&str; 3] = ["bash", "edit", "write"];
 pub struct Brief {
     /// Added to pi's system prompt, by section name.
     pub sections: BTreeMap<String, String>,
-    /// The host supplies the CLAUDE.md files, or has chosen to leave them out.
+    /// The host supplies the project's instruction files, or has chosen to leave them out.
     pub host_instructs: bool,
     /// Those of pi's built-in tools that the agent may not use.
     pub withheld: Vec<String>,
@@ -116,25 +116,14 @@ impl Brief {
         Ok(())
     }
 
-    /// pi's own context files and the host's, each once.
+    /// A host that supplies the project's instructions has passed them through the user's plugins.
+    /// pi then adds only the files of its own folder, and none twice.
     pub fn instructions(&self, mut files: Vec<ContextFile>, agent_dir: &Path) -> Instructions {
-        let mut sections = self.sections.clone();
-        let mut quoted = sections.get(Self::INSTRUCTIONS).map(|text| quoted_files(text)).unwrap_or_default();
+        let sections = self.sections.clone();
+        let quoted = sections.get(Self::INSTRUCTIONS).map(|text| quoted_files(text)).unwrap_or_default();
         files.retain(|file| {
-            if quoted.iter().any(|quote| quote.content.trim() == file.content.trim()) {
-                return false;
-            }
-            let heading = format!("Contents of {} (", file.path.display());
-            let Some(stale) = quoted.extract_if(.., |quote| quote.heading.starts_with(&heading)).next()
-            else {
-                let is_claudes =
-                    file.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("CLAUDE.md"));
-                return !(self.host_instructs && is_claudes) || file.path.starts_with(agent_dir);
-            };
-            // The host read the file when its session began; pi has read it since.
-            let stale = stale.heading + &stale.content;
-            sections.entry(Self::INSTRUCTIONS.into()).and_modify(|text| *text = text.replace(&stale, ""));
-            true
+            let is_quoted = quoted.iter().any(|quote| quote.content.trim() == file.content.trim());
+            !is_quoted && (!self.host_instructs || file.path.starts_with(agent_dir))
         });
         Instructions { files, sections, quoted }
     }

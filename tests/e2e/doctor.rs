@@ -159,15 +159,27 @@ fn the_strongest_settings_file_decides_and_a_broken_one_is_named() {
 }
 
 #[test]
-fn a_mode_that_will_prompt_is_a_warning_until_it_will_not() {
+fn what_will_interrupt_or_be_ignored_is_a_warning() {
     let bed = bed();
-    bed.write(SETTINGS, "");
-    let exit = bed.bridge(&["doctor", "--json"]);
-    assert_has(&found(&exit, "Permissions", "warning"), "/sandbox");
-    assert_eq!(exit.code, Some(0));
+    bed.permission_mode("auto");
+    bed.plugin_settings(json!({"auto_mode_verdicts": false}));
+    bed.pi_settings(json!({"shellCommandPrefix": "export CI=1"}));
+    bed.sandbox(json!({}));
 
-    bed.write(SETTINGS, r#"{"sandbox": {"enabled": true}}"#);
-    assert_has(&doctor(&bed, "Permissions", "ok"), "in the sandbox");
+    for exit in [bed.bridge(&["doctor", "--json"]), bed.slash("/pi:setup --json")] {
+        assert_has(&found(&exit, "Permissions", "warning"), "Auto mode judges pi");
+        assert_has(&found(&exit, "Command prefix", "warning"), "`env`");
+        assert_eq!(exit.code, Some(0));
+    }
+}
+
+#[test]
+fn a_review_gate_with_no_repository_is_a_warning() {
+    let bed = bed();
+    bed.plugin_settings(json!({"review_gate": true}));
+    std::fs::remove_dir_all(bed.path(".git")).unwrap();
+
+    assert_has(&found(&bed.slash("/pi:setup --json"), "Review gate", "warning"), "git init");
 }
 
 #[test]

@@ -60,6 +60,19 @@ fn a_run_goes_on_without_the_path_of_a_settings_file() {
 }
 
 #[test]
+fn setup_says_what_the_policy_takes_away_and_writes_no_setting() {
+    let bed = managed();
+    bed.permission_mode("auto");
+
+    let report = bed.slash("/pi:setup --enable-teams").stdout;
+
+    assert_has(&report, "! Permissions: auto mode asks you about pi's commands");
+    assert_has(&report, "CLAUDE_CODE_AUTO_MODE_SERVER");
+    assert_has(&report, "! Policy: ");
+    assert_has(&report, "lets no plugin write settings");
+}
+
+#[test]
 fn plan_mode_makes_the_main_loop_read_only() {
     let bed = managed();
     bed.pi([say("a plan")]);
