@@ -1,10 +1,12 @@
 // What pi-bridge asks a hook to do. None of it runs a tool call of pi's.
 import type { EngineInterface } from "claude-code";
 import { runCommand } from "./commands.ts";
-import { show } from "./display.ts";
+import { labels, show, showStage } from "./display.ts";
 import { isShielded } from "./shield.ts";
 import { vet } from "./vet.ts";
 import type { Action } from "./wire.ts";
+
+const shells = new Map<string, AbortController>();
 
 /** A refusal resolves like a success. */
 function done({ deny, isError, text }: { deny?: string; isError?: true; text?: string }): true {
@@ -17,6 +19,32 @@ async function sandboxed($: EngineInterface, argv: string[]): Promise<string | n
   if (sandbox?.enabled !== true) return null;
   // It rejects where the sandbox is unavailable, and Claude's commands then run outside it too.
   return $.process.run(argv, { sandbox: true }).then(({ stdout }) => stdout, () => null);
+}
+
+async function shell($: EngineInterface, call: string, input: Record<string, unknown>): Promise<unknown> {
+  const stop = new AbortController();
+  shells.set(call, stop);
+  try {
+    // Auto mode judges a call by the conversation so far, and gives no verdict where there is none.
+    if ((await $.session.messages()).length === 0) {
+      await $.session.append({ message: { type: "user", content: [{ type: "text", text: "[The user ran a /pi: command.]" }] } });
+    }
+    const { deny, isError, text, result } = await $.agent.call({ tool: "Bash", input }, { signal: stop.signal });
+    return { deny, isError, text, task: (result as { backgroundTaskId?: string } | undefined)?.backgroundTaskId };
+  } finally {
+    shells.delete(call);
+  }
+}
+
+/** Ends what is left of an exchange's actions. */
+export function abandon($: EngineInterface, actions: Action[]): void {
+  if (actions.some(({ kind }) => kind === "stage")) showStage($, null);
+  for (const action of actions) if (action.kind === "shell") shells.get(action.call)?.abort();
+}
+
+async function restrictions($: EngineInterface): Promise<string[] | null> {
+  const { value } = await $.state.get({ plugin: "engine", key: "rules" });
+  return value?.rules.filter(({ behavior }) => behavior !== "allow").map(({ rule }) => rule) ?? null;
 }
 
 export async function act($: EngineInterface, action: Action): Promise<unknown> {
@@ -52,12 +80,23 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       const { agentType: subagentType, description, prompt } = action;
       const { agentId, deny } = await $.agent.spawn({ subagentType, description, prompt, cwd: action.cwd ?? undefined });
       if (deny !== undefined) throw new Error(deny);
+      labels.set(agentId, description);
       return agentId;
     }
     case "tell": {
       show($, action.text);
       return done(await $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } }));
     }
+    case "shell":
+      return shell($, action.call, action.input as Record<string, unknown>);
+    case "stopShell":
+      return shells.get(action.call)?.abort();
+    case "stage":
+      return showStage($, action.text);
+    case "directory":
+      return $.session.cwd();
+    case "restrictions":
+      return restrictions($).catch(() => null);
     case "settings":
       return $.settings.read();
     case "isShielded":

@@ -1,6 +1,6 @@
 // One request to `pi-bridge step`, and the lines that come back.
 import type { EngineInterface, PluginOptions } from "claude-code";
-import { act } from "./actions.ts";
+import { abandon, act } from "./actions.ts";
 import { binary, forgetBinary } from "./binary.ts";
 import { display } from "./display.ts";
 import { isShielded, withoutSettingsFiles } from "./shield.ts";
@@ -34,6 +34,7 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
   const input = event.kind === "step" && (await isShielded($)) ? withoutSettingsFiles(whole) : whole;
   const child = $.process.spawn({ argv: [program, "step"], cwd: "/", env, input });
   let [unfinished, stderr] = ["", ""];
+  const actions: Action[] = [];
   try {
     for await (const { stream, text } of child) {
       if (stream === "stderr") {
@@ -45,8 +46,10 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
       unfinished = lines.pop() ?? "";
       for (const out of lines.map((line) => JSON.parse(line) as Out)) {
         if (out.kind === "error") throw new Error(out.message);
-        if (out.kind === "action") perform($, out.id, out.action, capture).catch(() => {});
-        else if (out.kind === "display") display($, out.rows, out.status);
+        if (out.kind === "action") {
+          actions.push(out.action);
+          perform($, out.id, out.action, capture).catch(() => {});
+        } else if (out.kind === "display") display($, out.rows, out.status);
         else yield out;
       }
     }
@@ -54,6 +57,8 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
     // It may have been removed, or replaced by an update.
     forgetBinary();
     throw error;
+  } finally {
+    abandon($, actions);
   }
   if (stderr) throw new Error(stderr.trim());
 }

@@ -1,11 +1,21 @@
-// The agent rows and the status line.
+// The agent rows, the status line, and whose a dialog is.
 import type { EngineInterface, On } from "claude-code";
 
 let bodies: Record<string, string | undefined> = {};
+/** Of the agents that commands have started, by id. */
+export const labels = new Map<string | undefined, string>();
+let agents: string | null = null;
+let stage: string | null = null;
+
+export function showStage($: EngineInterface, text: string | null): void {
+  stage = text;
+  $.ui.status([stage, agents].filter(Boolean).join(" · ") || undefined);
+}
 
 export function display($: EngineInterface, rows: typeof bodies, status: string | null): void {
   bodies = rows;
-  $.ui.status(status ?? undefined);
+  agents = status;
+  showStage($, stage);
   $.ui.invalidate("ui.render");
 }
 
@@ -15,6 +25,13 @@ export function show($: EngineInterface, text: string): void {
 }
 
 export function hookDisplay(on: On): void {
+  // The dialog of an agent that a command started says only "from the pi plugin".
+  on("tool.call", { tool_use_id: /^toolu_pi_/, agentId: /./ }, ($, e, next) => {
+    const label = labels.get(e.agentId);
+    if (label !== undefined) $.ui.notice(e.tool_use_id, `For ${label}`);
+    return next(e);
+  });
+
   on("ui.render", { component: "AgentRow", props: { model: /^pi\// } }, ($, e, next) => {
     const body = e.props.body ?? bodies[e.props.id];
     return next(body === undefined ? e : { ...e, props: { ...e.props, body } });

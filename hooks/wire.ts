@@ -1,6 +1,10 @@
 // Generated from the Rust types by src/wire_tests.rs. Do not edit.
 
-export type Action = { "kind": "capture" } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "settings" } | { "kind": "isShielded" } | { "kind": "version" } | { "kind": "configure", name: string, value: boolean, };
+export type Action = { "kind": "capture" } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", 
+/**
+ * Names the call for [`Action::StopShell`].
+ */
+call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "directory" } | { "kind": "restrictions" } | { "kind": "settings" } | { "kind": "isShielded" } | { "kind": "version" } | { "kind": "configure", name: string, value: boolean, };
 
 export type Chunk = { "kind": "text", index: number, text: string, } | { "kind": "thinking", index: number, text: string, } | { "kind": "tool", index: number, id: string, name: string, } | { "kind": "input", index: number, json: string, } | { "kind": "stop", stopReason: StopReason, usage: ContextUsage, };
 

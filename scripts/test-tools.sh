@@ -32,9 +32,36 @@ install_pi_packages() {
   npm_install pi-packages --legacy-peer-deps pi-subagents@0.88.1 pi-mcp-adapter@2.36.0
 }
 
-# A real project that ships its tests, and their runner.
+# Real projects that ship their tests, and the runners of those.
 install_sample_project() {
   npm_install sample-project minimist@1.2.8 tape@5.9.0
+  install_python_project
+  install_rust_project
+}
+
+install_python_project() {
+  local dir=$tools/sample-python
+  [ ! -d "$dir/itsdangerous-2.2.0" ] || return 0
+  echo "Installing itsdangerous into $dir" >&2
+  system_package python3
+  # Debian packages this part of Python apart.
+  python3 -c 'import ensurepip' 2>/dev/null || system_package python3-venv
+  python3 -m venv --clear "$dir/venv"
+  local download=("$dir/venv/bin/pip" download --quiet --disable-pip-version-check)
+  "${download[@]}" --dest "$dir/wheels" pytest==8.3.5 freezegun==1.5.1 flit_core==3.12.0
+  "${download[@]}" --dest "$dir" --no-deps --no-binary itsdangerous itsdangerous==2.2.0
+  tar -xzf "$dir/itsdangerous-2.2.0.tar.gz" -C "$dir"
+}
+
+install_rust_project() {
+  local dir=$tools/sample-rust
+  [ ! -d "$dir/vendor/strsim" ] || return 0
+  echo "Installing strsim into $dir" >&2
+  mkdir -p "$dir/src"
+  touch "$dir/src/lib.rs"
+  printf '%s\n' '[workspace]' '[package]' 'name = "sample"' 'edition = "2021"' '[dependencies]' 'strsim = "=0.11.1"' \
+    >"$dir/Cargo.toml"
+  cargo vendor --quiet --manifest-path "$dir/Cargo.toml" "$dir/vendor" >/dev/null
 }
 
 use_typescript_tools() {

@@ -10,6 +10,7 @@ pub mod crew;
 pub mod doctor;
 pub mod environment;
 pub mod git;
+pub mod group;
 pub mod identity;
 pub mod pi;
 pub mod race;

@@ -51,6 +51,9 @@ impl Role {
         if self.is_read_only() {
             brief.added = ["grep", "find", "ls"].map(String::from).into();
         }
+        if self == Self::Reviewer {
+            brief.lent.push(crate::review::history::loan());
+        }
         self.prompt().into_iter().for_each(|prompt| brief.add_section("role", prompt));
         brief
     }

@@ -52,9 +52,28 @@ pub fn create_private_dir(dir: &Path) -> Result<()> {
     created.with_context(|| format!("cannot create {}", dir.display()))
 }
 
+/// One that is not there is as good as removed.
+pub fn remove_folder(folder: &Path) -> Result<()> {
+    if std::fs::remove_dir_all(folder).is_ok() || !folder.exists() {
+        return Ok(());
+    }
+    // Some package managers leave their folders read-only.
+    let folders = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    for inner in folders.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir())) {
+        let _ = std::fs::set_permissions(inner.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    }
+    std::fs::remove_dir_all(folder).with_context(|| format!("cannot remove {}", folder.display()))
+}
+
 pub fn append_private(path: &Path) -> Result<File> {
     let opened = File::options().create(true).append(true).mode(0o600).open(path);
     opened.with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Whether a process holds the lock on `file`.
+pub fn is_locked(file: &Path) -> bool {
+    File::open(file)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -52,6 +52,14 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The first few of many paths, and how many more there are.
+pub fn listed(paths: &[impl AsRef<std::path::Path>]) -> String {
+    const MOST: usize = 20;
+    let names = paths.iter().take(MOST).map(|path| printable(&path.as_ref().to_string_lossy()));
+    let rest = (paths.len() > MOST).then(|| format!("and {} more", paths.len() - MOST));
+    names.chain(rest).collect::<Vec<_>>().join(", ")
+}
+
 pub fn dollars(amount: f64) -> String {
     match amount {
         small if small > 0.0 && small < 0.0001 => "<$0.0001".into(),

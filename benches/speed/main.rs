@@ -5,12 +5,13 @@
 mod commands;
 mod load;
 mod measure;
+mod races;
 mod start;
 mod steady;
 
 use ::bed::*;
 
-const MEASURES: [(&str, fn()); 14] = [
+const MEASURES: [(&str, fn()); 16] = [
     ("start-warm", start::warm),
     ("start-packages", start::warm_with_packages),
     ("follow-up", start::follow_up),
@@ -25,6 +26,8 @@ const MEASURES: [(&str, fn()); 14] = [
     ("run", commands::run),
     ("panel", commands::panel),
     ("diff", commands::diff),
+    ("race-10k", races::of_10_000_files),
+    ("race-100k", races::of_100_000_files),
 ];
 
 fn main() {

@@ -27,6 +27,7 @@ async fn dispatch(name: &str, args: &str, crew: &AgentCrew) -> Result<Output> {
         "result" => parse::<runs::Stored>(name, words)?.run(&crew.host.context).await,
         "cancel" => parse::<runs::One>(name, words)?.cancel(project).await,
         "usage" => parse::<usage::Args>(name, words)?.run(project),
+        "apply" => parse::<crate::race::apply::Args>(name, words)?.run(crew).await,
         "setup" => crate::doctor::setup(parse(name, words)?, crew).await,
         _ => super::opinions::run(name, args, crew).await,
     }

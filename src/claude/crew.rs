@@ -3,12 +3,11 @@
 use super::agents::Agents;
 use super::host::Host;
 use super::protocol::Action;
-use crate::crew::{Assignment, Context, Crew};
+use crate::crew::{Assignment, Context, Crew, Exit, Guards, Script};
 use crate::pi::models::Catalog;
 use crate::runner::{Finished, Remote};
 use crate::sync::Shared;
 use anyhow::{Context as _, Result, bail};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::oneshot;
@@ -87,12 +86,22 @@ impl Crew for AgentCrew {
         self.agents.pool.catalog(&self.host.launch(&self.host.context.cwd)).await
     }
 
-    async fn unreadable(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        self.host.unreadable(paths).await
+    fn guards(&self) -> Result<impl Guards> {
+        Ok(self.host.clone())
     }
 
-    async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
-        self.host.vet(files).await
+    async fn run_script(
+        &self,
+        script: &Script,
+        output: &std::fs::File,
+        stopped: impl Future<Output = ()>,
+    ) -> Result<Exit> {
+        super::script::run(script, output, &self.host, stopped).await
+    }
+
+    async fn show_stage(&self, stage: Option<&str>) {
+        let _ =
+            self.host.act(Action::Stage { text: stage.map(|stage| crate::text::one_line(stage, 80)) }).await;
     }
 
     async fn interrupted(&self) {

@@ -2,6 +2,8 @@
 
 use super::host::Host;
 use super::protocol::Action;
+use super::shortlist::Shortlist;
+use crate::crew::{EditRule, Guards};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -27,6 +29,10 @@ enum Decision {
 }
 
 impl Verdict {
+    pub fn is_deny(&self) -> bool {
+        self.decision == Decision::Deny
+    }
+
     /// Any deny, and a question that somebody set up. The mode's own question is about the place
     /// alone, which the user has already opened by the call or the command that led here.
     pub fn is_guarded(&self) -> bool {
@@ -94,5 +100,41 @@ impl Host {
             .filter(|(_, mark)| *mark != '1')
             .map(|(path, _)| path.clone())
             .collect())
+    }
+}
+
+impl Guards for Host {
+    async fn unreadable(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        self.unreadable(paths).await
+    }
+
+    async fn unreadable_of_many(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let rules: Option<Vec<String>> = serde_json::from_value(self.act(Action::Restrictions).await?)?;
+        if let Some(Shortlist { named, sample }) = rules.and_then(|rules| Shortlist::of(&paths, &rules))
+            && self.unreadable(sample).await?.is_empty()
+        {
+            return self.unreadable(named).await;
+        }
+        self.unreadable(paths).await
+    }
+
+    async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
+        self.vet(files).await
+    }
+
+    async fn edit_rules(&self, paths: &[PathBuf]) -> Result<Vec<EditRule>> {
+        let input = |path: &PathBuf| json!({ "file_path": path.to_string_lossy(), "content": "" });
+        let verdicts = self.check("Write", paths.iter().map(input).collect()).await?;
+        let rule = |verdict: &Verdict| match verdict.decision {
+            Decision::Deny => EditRule::Deny,
+            _ if verdict.is_guarded() => EditRule::Ask,
+            _ => EditRule::None,
+        };
+        Ok(verdicts.iter().map(rule).collect())
+    }
+
+    async fn confirm(&self, question: String) -> bool {
+        let options = vec!["Yes".into(), "No".into()];
+        self.act(Action::Ask { question, options }).await.is_ok_and(|answer| answer == "Yes")
     }
 }

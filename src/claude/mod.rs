@@ -16,6 +16,8 @@ pub mod protocol;
 mod recovery;
 mod reminders;
 mod response;
+mod script;
+mod shortlist;
 mod side;
 mod tools;
 mod turn;

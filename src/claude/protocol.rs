@@ -248,6 +248,23 @@ pub enum Action {
     Tell {
         text: String,
     },
+    /// Runs the user's own command as a Bash call of the main conversation. The result is the call's.
+    Shell {
+        /// Names the call for [`Action::StopShell`].
+        call: String,
+        input: Value,
+    },
+    StopShell {
+        call: String,
+    },
+    /// Adds what a command is doing to the status line, until the next one or the command's end.
+    Stage {
+        text: Option<String>,
+    },
+    /// The main conversation's directory as it is now.
+    Directory,
+    /// The deny and ask rules in force, from every source, or null where they cannot be known.
+    Restrictions,
     /// Claude Code's merged settings.
     Settings,
     /// Whether the plugin is shielded, as in [`Opening`].

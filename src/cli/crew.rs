@@ -3,12 +3,14 @@
 
 use super::output;
 use super::reading::{Reach, Reader};
-use crate::crew::{Assignment, Context, Crew};
+use crate::crew::{Assignment, Context, Crew, Exit, Guards, Script};
 use crate::environment::Environment;
+use crate::git::LOCATION_VARIABLES;
 use crate::pi::launch::{Launch, Mode};
 use crate::pi::models::Catalog;
 use crate::records::conversation::Conversation;
 use crate::records::store::project_of;
+use crate::review::history;
 use crate::run::machine::Progress;
 use crate::runner::pool::Pool;
 use crate::runner::{self, Finished, Job, Update};
@@ -88,8 +90,12 @@ impl TerminalCrew {
         let mut conversation = assignment.earlier_conversation()?.unwrap_or_else(fresh);
         conversation.options.update(assignment.task.options.clone());
         // Nobody is here to serve a tool that Claude Code lent.
-        conversation.brief.lent.clear();
-        let launch = self.launch(Mode::Json, assignment.cwd, conversation.options.read_only);
+        conversation.brief.lent.retain(|loan| loan.tool.name == history::TOOL);
+        let mut launch = self.launch(Mode::Json, assignment.cwd, conversation.options.read_only);
+        if let Some(confinement) = &assignment.membership.confinement {
+            launch.environment.0.retain(|name, _| !LOCATION_VARIABLES.contains(&name.as_str()));
+            launch.environment.0.extend(confinement.variables.clone());
+        }
         let (task, check, agent) = (assignment.task, assignment.check, role.agent_type().into());
         Ok(Job {
             task,
@@ -104,11 +110,12 @@ impl TerminalCrew {
 
     pub async fn run_showing(&self, assignment: Assignment, mut show: impl FnMut(Progress)) -> Finished {
         let cwd = assignment.cwd.clone();
+        let membership = assignment.membership.clone();
         let (reach, job) = match self.reach().and_then(|reach| Ok((reach, self.job(assignment)?))) {
             Ok(ready) => ready,
             Err(error) => return Finished::refused(&error),
         };
-        let (remote, mut updates) = runner::start(job, &self.pool);
+        let (remote, mut updates) = runner::start_member(job, membership, &self.pool);
         let reader = Reader { reach, context: self.context.clone(), cwd, remote: remote.clone() };
         let mut tools = tokio::task::JoinSet::new();
         let mut is_stopping = false;
@@ -165,15 +172,23 @@ impl Crew for TerminalCrew {
         self.interruption.run_until_cancelled(self.pool.catalog(&launch)).await.context("interrupted")?
     }
 
-    async fn unreadable(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        let reach = self.reach()?;
-        paths.retain(|path| reach.is_denied(path));
-        Ok(paths)
+    fn guards(&self) -> Result<impl Guards> {
+        self.reach()
     }
 
-    async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
-        let reach = self.reach()?;
-        Ok(files.into_iter().map(|(path, text)| (!reach.is_denied(&path)).then_some(text)).collect())
+    async fn run_script(
+        &self,
+        script: &Script,
+        output: &std::fs::File,
+        stopped: impl Future<Output = ()>,
+    ) -> Result<Exit> {
+        super::script::run(script, output, &self.context.environment, stopped).await
+    }
+
+    async fn show_stage(&self, stage: Option<&str>) {
+        if let Some(stage) = stage {
+            output::progress(stage);
+        }
     }
 
     async fn interrupted(&self) {

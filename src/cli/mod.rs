@@ -6,6 +6,7 @@ pub mod output;
 mod read_rules;
 mod reading;
 pub mod run;
+mod script;
 
 use crate::commands::{Output, models, runs, usage};
 use crate::identity::Identity;
@@ -52,6 +53,8 @@ enum Command {
     Review(Limited<review::TerminalArgs>),
     /// Give one task to several models and compare the results
     Race(Limited<race::TerminalArgs>),
+    /// Apply a race's patch to your files
+    Apply(race::apply::Args),
     /// Show this project's running and recent runs
     Status(runs::Status),
     /// Print a run's answer
@@ -107,6 +110,7 @@ fn execute(command: Command) -> Result<Output> {
             let task = run::read_task(&command.args.task)?;
             command.run(async |args, crew| args.run(task, crew).await)
         }
+        Command::Apply(args) => with_crew(plain_crew, async |crew| args.run(crew).await),
         Command::Status(args) => block_on(args.run(&project()?)),
         Command::Result(args) => block_on(args.run(&crew::context(RunSettings::default())?)),
         Command::Logs(args) => block_on(args.run(&project()?)),
@@ -123,6 +127,7 @@ fn execute(command: Command) -> Result<Output> {
                 runner::guard::outlive(Identity { pid, started }),
                 supervisor::remove_dead_sockets(),
                 race::recover(),
+                review::gate::remove_snapshots(Identity { pid, started }),
             ];
             silently(cleaned.into_iter().collect())
         }

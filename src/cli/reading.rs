@@ -1,9 +1,10 @@
 //! What a read-only run may read in the terminal, and its reading tools there.
 
 use super::read_rules::ReadRules;
-use crate::crew::Context;
+use crate::crew::{Context, EditRule, Guards};
 use crate::pi::operation::{Operation, Ruling, Search};
-use crate::pi::paths::resolve;
+use crate::pi::paths::{real, resolve};
+use crate::review::history;
 use crate::runner::Remote;
 use crate::search::{Query, Screen, Tool};
 use crate::secrets::is_secret;
@@ -14,14 +15,6 @@ use std::sync::Arc;
 pub struct Reach {
     folders: Vec<PathBuf>,
     rules: ReadRules,
-}
-
-/// `path` with its links followed, as far as it exists.
-fn real(path: &Path) -> PathBuf {
-    let found = path
-        .ancestors()
-        .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
-    found.map_or_else(|| path.into(), |real| real.components().collect())
 }
 
 impl Reach {
@@ -65,6 +58,26 @@ impl Screen for Reach {
     }
 }
 
+impl Guards for Arc<Reach> {
+    async fn unreadable(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        paths.retain(|path| self.is_denied(path));
+        Ok(paths)
+    }
+
+    async fn vet(&self, files: Vec<(PathBuf, String)>) -> Result<Vec<Option<String>>> {
+        Ok(files.into_iter().map(|(path, text)| (!self.is_denied(&path)).then_some(text)).collect())
+    }
+
+    /// In the terminal, `--write` and `apply` are the user's own say on what may change.
+    async fn edit_rules(&self, paths: &[PathBuf]) -> Result<Vec<EditRule>> {
+        Ok(vec![EditRule::None; paths.len()])
+    }
+
+    async fn confirm(&self, _question: String) -> bool {
+        false
+    }
+}
+
 /// One run's reading tools.
 #[derive(Clone)]
 pub struct Reader {
@@ -87,6 +100,10 @@ impl Reader {
             Operation::Grep(arguments) => self.search(Tool::Grep, arguments).await,
             Operation::Find(arguments) => self.search(Tool::Find, arguments).await,
             Operation::Ls(arguments) => self.search(Tool::Ls, arguments).await,
+            Operation::Lent { name, input } if name == history::TOOL => {
+                let question = history::Question::read(input)?;
+                question.answer(&self.cwd, &self.context.environment, &self.reach).await.map(Ruling::text)
+            }
             // Only a run with --write gets this far with any other.
             _ => Ok(Ruling::Proceed),
         }

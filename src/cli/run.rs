@@ -70,9 +70,7 @@ impl Args {
     pub async fn run(self, task: Task, crew: &TerminalCrew) -> Result<Output> {
         let context = crew.context();
         let continues = self.resume.map(|id| resumable(id.as_deref(), context)).transpose()?;
-        let cwd = context.cwd.clone();
-        let assignment =
-            Assignment { label: "run".into(), role: Role::Worker, task, cwd, check: None, continues };
+        let assignment = Assignment { continues, ..Assignment::new("run", Role::Worker, task, &context.cwd) };
         let mut is_mid_line = false;
         let print = |text: &str| output::stream(if self.format.json { String::new() } else { text.into() });
         let show = |progress| match progress {

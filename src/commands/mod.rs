@@ -1,5 +1,6 @@
 //! Commands that a slash command and its terminal twin share: their arguments and their text.
 
+mod listing;
 pub mod models;
 pub mod out_file;
 pub mod runs;

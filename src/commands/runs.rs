@@ -1,16 +1,17 @@
 //! `status`, `result` and `cancel`.
 
+use super::listing::Listing;
 use super::out_file::OutFile;
 use super::usage::UsageJson;
-use super::{Format, Output, table};
+use super::{Format, Output};
 use crate::crew;
 use crate::records::record::Record;
-use crate::records::store::{RunDir, Store};
+use crate::records::store::Store;
 use crate::records::watch::ended;
 use crate::roles::Role;
 use crate::run::outcome::Ending;
 use crate::runner::Finished;
-use crate::text::{duration, one_line, thousands};
+use crate::text::one_line;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -71,17 +72,22 @@ pub struct RunJson {
     cwd: Option<PathBuf>,
     started: Option<Timestamp>,
     seconds: f64,
-    usage: UsageJson,
+    pub(super) usage: UsageJson,
     error: Option<String>,
     log: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     answer: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     report: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
+    /// The runs of a race or a review.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) members: Vec<RunJson>,
 }
 
 impl RunJson {
-    fn of(record: &Record, log: Option<PathBuf>) -> Self {
+    pub(super) fn of(record: &Record, log: Option<PathBuf>) -> Self {
         let Record { id, agent, task, model, activity, cwd, started, .. } = record.clone();
         Self {
             id: Some(id),
@@ -98,6 +104,8 @@ impl RunJson {
             log,
             answer: None,
             report: None,
+            label: record.label.clone(),
+            members: vec![],
         }
     }
 
@@ -128,50 +136,18 @@ impl Status {
         for dir in watched.iter().filter(|dir| self.wait && dir.record().is_ok()) {
             awaited.push(ended(&store, dir).await?);
         }
-        let recent = if one.is_some() { vec![] } else { store.list(Some(project)) };
-        let recent = recent.into_iter().filter(|dir| !watched.contains(dir));
-        let dirs =
-            watched.iter().cloned().chain(recent.take(if self.all { usize::MAX } else { RECENT_RUNS }));
-        let (mut runs, mut unreadable) = (vec![], vec![]);
-        for dir in dirs {
-            match dir.record() {
-                Ok(record) => runs.push((dir, record)),
-                Err(error) if one.is_some() => return Err(error),
-                Err(error) => unreadable.push(format!("{error:#}")),
-            }
+        let mut listing = Listing::default();
+        match &one {
+            Some(dir) => listing.add_with_members(dir, &store)?,
+            None => listing.add_recent(&store, project, if self.all { usize::MAX } else { RECENT_RUNS }),
         }
-        let json =
-            || runs.iter().map(|(dir, record)| RunJson::of(record, Some(dir.log_file()))).collect::<Vec<_>>();
         let output = match (self.format.json, one) {
-            (true, Some(_)) => Output::json(&json()[0])?,
-            (true, None) => Output::json(&json())?,
-            (false, _) => {
-                Output::text([listing(&runs)].into_iter().chain(unreadable).collect::<Vec<_>>().join("\n"))
-            }
+            (true, Some(_)) => Output::json(&listing.json()[0])?,
+            (true, None) => Output::json(&listing.json())?,
+            (false, _) => Output::text(listing.text()),
         };
         Ok(output.exiting(failure_code(&awaited)))
     }
-}
-
-fn listing(runs: &[(RunDir, Record)]) -> String {
-    if runs.is_empty() {
-        return "This project has no pi runs yet.".into();
-    }
-    let rows = runs.iter().map(|(_, record)| {
-        let (usage, cause) = (record.total(), record.ending.as_ref().and_then(Ending::cause));
-        [
-            record.id.clone(),
-            record.state().into(),
-            record.model.clone().unwrap_or_else(|| "-".into()),
-            duration(record.elapsed()),
-            thousands(usage.tokens()),
-            usage.cost(),
-            one_line(&record.task, 32),
-            one_line(cause.unwrap_or(&record.activity), 40),
-        ]
-    });
-    let table = table(["ID", "STATE", "MODEL", "TIME", "TOKENS", "COST", "TASK", "ACTIVITY"], rows);
-    format!("{} running\n{table}", runs.iter().filter(|(_, record)| record.is_running()).count())
 }
 
 impl One {
@@ -197,6 +173,7 @@ impl One {
                 .running(Some(project))
                 .into_iter()
                 .find(|dir| dir.record().is_ok())
+                .map(|dir| store.whole_of(dir))
                 .context("no pi run of this project is running")?,
         };
         let (record, id) = (dir.record()?, dir.id());
@@ -213,7 +190,7 @@ impl One {
     }
 }
 
-/// The conversation that `--resume` continues. Without an id, reviews and the runs of removed worktrees are passed over.
+/// The conversation that `--resume` continues. Without an id, reviews and the runs of removed copies are passed over.
 pub fn resumable(id: Option<&str>, context: &crew::Context) -> Result<String> {
     let store = open_store()?;
     let record = match id {

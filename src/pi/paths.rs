@@ -21,7 +21,7 @@ pub fn resolve(spelled: &str, cwd: &Path, environment: &Environment) -> PathBuf 
     existing.unwrap_or(as_written)
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {
@@ -31,4 +31,12 @@ fn without_dots(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+/// `path` with its links followed, as far as it exists.
+pub fn real(path: &Path) -> PathBuf {
+    let found = path
+        .ancestors()
+        .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+    found.map_or_else(|| path.into(), |real| real.components().collect())
 }

@@ -1,21 +1,34 @@
-//! `--check`: the user's own command, run on a candidate.
+//! `--check` and `--setup`: the user's own commands, run in a copy.
 
-use crate::crew::Crew;
-use crate::git::LOCATION_VARIABLES;
-use crate::identity::Identity;
-use crate::pi::process::TAG_VARIABLE;
+use crate::crew::{Crew, Exit, Script};
+use crate::group::Group;
 use crate::records::redact::Redactor;
-use crate::runner::guard::{sweep, tag_prefix};
-use crate::storage::{append_private, random_id};
-use anyhow::{Context, Result};
+use crate::storage::append_private;
+use crate::text::{pattern, printable};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
-const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+pub const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+const LAST_LINES: usize = 15;
+const LONGEST_LINE: usize = 200;
+
+#[derive(Clone, clap::Args)]
+pub struct Scripts {
+    /// Run this shell command on each result, and rank by it
+    #[arg(long, value_name = "COMMAND")]
+    pub check: Option<String>,
+    /// Run this shell command in each copy first, to install or build what it lacks
+    #[arg(long, value_name = "COMMAND")]
+    pub setup: Option<String>,
+    /// Do not try the check beforehand, since the task will create it
+    #[arg(long, requires = "check")]
+    pub no_preflight: bool,
+}
 
 #[derive(Serialize)]
 pub struct Checked {
@@ -24,55 +37,88 @@ pub struct Checked {
     pub result: String,
     /// Holds the command's output.
     pub log: PathBuf,
+    pub last_lines: String,
+    #[serde(skip)]
+    pub has_started: bool,
+    #[serde(skip)]
+    pub was_refused: bool,
 }
 
-pub async fn run(script: &str, cwd: &Path, log: PathBuf, crew: &impl Crew) -> Checked {
-    let failure = execute(script, cwd, &log, crew).await.unwrap_or_else(|error| Some(format!("{error:#}")));
-    Checked { passed: failure.is_none(), result: failure.unwrap_or_else(|| "passed".into()), log }
+impl Scripts {
+    pub fn is_empty(&self) -> bool {
+        self.check.is_none() && self.setup.is_none()
+    }
+
+    pub fn validate(&self, writes: bool) -> Result<()> {
+        for (flag, script) in [("--check", &self.check), ("--setup", &self.setup)] {
+            let Some(script) = script else { continue };
+            ensure!(writes, "{flag} is for a task that makes changes, and this one is read-only");
+            ensure!(!script.trim().is_empty(), "{flag} names no command");
+        }
+        Ok(())
+    }
 }
 
-async fn execute(script: &str, cwd: &Path, log: &Path, crew: &impl Crew) -> Result<Option<String>> {
-    let (context, output) = (crew.context(), tempfile::tempfile()?);
-    // The tag lets the guard end the command if this process is killed.
-    let tag = tag_prefix(Identity::own()) + &random_id();
-    let mut command = tokio::process::Command::new("/bin/sh");
-    command
-        .args(["-c", script])
-        .current_dir(cwd)
-        .env_clear()
-        .envs(&context.environment.0)
-        .env(TAG_VARIABLE, &tag);
-    LOCATION_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-    command
-        .stdin(Stdio::null())
-        .stdout(output.try_clone()?)
-        .stderr(output.try_clone()?)
-        .process_group(0)
-        .kill_on_drop(true);
-    let failure = tokio::select! {
-        biased;
-        () = crew.interrupted() => Some("interrupted".into()),
-        status = async { command.status().await } => match status.context("cannot start")?.code() {
-            Some(0) => None,
-            Some(code) => Some(format!("failed (exit {code})")),
-            None => Some("failed (killed)".into()),
-        },
-        () = tokio::time::sleep(context.settings.run.max_time().unwrap_or(TIME_LIMIT)) => Some("timed out".into()),
+/// The shell's two codes for it, and the words of launchers that have none.
+fn never_started(code: i32, last_lines: &str) -> bool {
+    let launchers = pattern!(
+        r"(?m)(Missing script: |npm (error|ERR!) (code )?ENOENT|ERR_PNPM_NO_SCRIPT|^error Command .* not found|python[\d.]*: (No module named|can't open file)|^error: (could not find `Cargo.toml`|no such command|Failed to spawn)|^make: \*\*\* No (rule to make target '[^']*'\.|targets)|sh: \d+: cannot open )"
+    );
+    matches!(code, 126 | 127) || (code != 0 && launchers.is_match(last_lines))
+}
+
+pub async fn run(script: &Script, log: PathBuf, group: &Group, crew: &impl Crew) -> Checked {
+    let (exit, last_lines) = match execute(script, &log, group, crew).await {
+        Ok(ran) => ran,
+        Err(error) => (Exit::Refused(format!("{error:#}")), String::new()),
     };
-    let (log, redactor) = (append_private(log)?, Redactor::new(&context.environment));
-    let finish = move || {
-        sweep(&tag);
-        store(output, log, &redactor)
+    let has_started = match exit {
+        Exit::Code(code) => !never_started(code, &last_lines),
+        Exit::Refused(_) => false,
+        _ => true,
     };
-    tokio::task::spawn_blocking(finish).await?.context("cannot store its output")?;
-    Ok(failure)
+    let result = match &exit {
+        Exit::Code(0) => "passed".into(),
+        Exit::Code(code) => format!("failed (exit {code})"),
+        Exit::Killed => "failed (killed)".into(),
+        Exit::TimedOut => "timed out".into(),
+        Exit::Interrupted => "interrupted".into(),
+        Exit::Refused(_) => "not run".into(),
+    };
+    let passed = matches!(exit, Exit::Code(0));
+    let was_refused = matches!(exit, Exit::Refused(_));
+    let last_lines = if let Exit::Refused(reason) = exit { printable(&reason) } else { last_lines };
+    Checked { passed, result, log, last_lines, has_started, was_refused }
 }
 
-fn store(mut output: File, log: File, redactor: &Redactor) -> std::io::Result<()> {
+async fn execute(script: &Script, log: &Path, group: &Group, crew: &impl Crew) -> Result<(Exit, String)> {
+    let output = tempfile::tempfile()?;
+    let exit = match group.is_stopped(crew) {
+        true => Exit::Interrupted,
+        false => crew.run_script(script, &output, group.stopped(crew)).await?,
+    };
+    let log = append_private(log)?;
+    let redactor = Redactor::new(&crew.context().environment);
+    let stored = tokio::task::spawn_blocking(move || store(output, log, &redactor)).await?;
+    Ok((exit, stored.context("cannot store its output")?))
+}
+
+/// Returns the last lines.
+fn store(mut output: File, log: File, redactor: &Redactor) -> std::io::Result<String> {
     output.rewind()?;
     let mut log = BufWriter::new(log);
+    let mut last = VecDeque::new();
     for line in BufReader::new(output).split(b'\n') {
-        writeln!(log, "{}", redactor.clean(&String::from_utf8_lossy(&line?)))?;
+        let line =
+            redactor.clean(&anstream::adapter::strip_str(&String::from_utf8_lossy(&line?)).to_string());
+        writeln!(log, "{line}")?;
+        if !line.trim().is_empty() {
+            last.push_back(printable(&line[..line.floor_char_boundary(LONGEST_LINE)]));
+        }
+        if last.len() > LAST_LINES {
+            last.pop_front();
+        }
     }
-    log.flush()
+    log.flush()?;
+    Ok(Vec::from(last).join("\n"))
 }

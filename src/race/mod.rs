@@ -1,11 +1,20 @@
 //! Races and parallel tasks. They know nothing of how a run is hosted.
 
+pub mod apply;
 mod check;
+mod confinement;
+mod copies;
+mod dependencies;
 mod field;
+mod files;
+mod ground;
+mod patch;
 mod recovery;
 mod report;
-mod worktrees;
+mod start;
 
+pub use check::Scripts;
+pub use confinement::Confinement;
 pub use field::Field;
 pub use recovery::recover;
 
@@ -25,12 +34,11 @@ pub struct TerminalArgs {
     /// The models that race
     #[arg(long, value_name = "A,B")]
     models: String,
-    /// Let each model edit files and run commands in its own worktree, with nothing to approve them
+    /// Let each model edit files and run commands in its own copy of the project, with nothing to approve them
     #[arg(long)]
     write: bool,
-    /// Run this shell command on each result, and rank by it
-    #[arg(long, value_name = "COMMAND", requires = "write")]
-    check: Option<String>,
+    #[command(flatten)]
+    scripts: Scripts,
     /// How hard the models think
     #[arg(long, visible_alias = "thinking", value_name = "LEVEL", ignore_case = true)]
     effort: Option<Thinking>,
@@ -43,7 +51,8 @@ pub struct TerminalArgs {
 impl TerminalArgs {
     pub async fn run(self, mut task: Task, crew: &impl Crew) -> Result<Output> {
         task.options.update(Options { model: None, thinking: self.effort, read_only: !self.write });
-        let field = Field::race(&task, &self.models, self.check)?;
+        anyhow::ensure!(self.write || self.scripts.is_empty(), "--check and --setup need --write");
+        let field = Field::race(&task, &self.models, self.scripts)?;
         self.out_file.prepare(crew.context())?;
         let report = field.run(crew).await?;
         let mut output = report.output();

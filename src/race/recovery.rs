@@ -1,16 +1,17 @@
 //! Cleaning up after a race whose process has gone.
 
-use super::worktrees::{Stage, Worktrees, stores};
+use super::copies::{Copies, Lane, Results, Stage, claim, stores};
 use crate::crew::Context;
 use crate::environment::Environment;
 use crate::records::summary::Summary;
+use crate::run::outcome::Ending;
 use crate::runner::guard::{sweep, tag_prefix};
-use crate::storage::{append_private, entries};
+use crate::storage::{entries, remove_folder};
 use anyhow::Result;
 use jiff::Timestamp;
 use std::path::Path;
 
-/// Saves the patches of abandoned races, removes their worktrees, and drops expired patches.
+/// Saves the patches of abandoned races, removes their copies, and drops expired patches.
 pub fn recover() -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let tended: Vec<_> = entries(&stores()?).map(|store| runtime.block_on(tend(&store))).collect();
@@ -18,44 +19,61 @@ pub fn recover() -> Result<()> {
 }
 
 async fn tend(store: &Path) -> Result<()> {
-    let Some(race) = Worktrees::load(store)? else { return Ok(()) };
+    let Some(race) = Copies::load(store)? else { return Ok(()) };
+    let has_expired = race.expires.is_some_and(|expires| expires < Timestamp::now());
     if race.stage == Stage::Removed {
-        if race.expires.is_some_and(|expires| expires < Timestamp::now()) {
-            std::fs::remove_dir_all(store)?;
-        }
-    } else if !race.owner.is_alive() {
-        // Several guards may get here at once. The later ones find the work done.
-        let lock = append_private(&store.join("lock"))?;
-        lock.lock()?;
-        if let Some(race) = Worktrees::load(store)?.filter(|race| race.stage != Stage::Removed) {
-            salvage(race).await?;
-        }
+        return if has_expired { remove_folder(store) } else { Ok(()) };
     }
-    Ok(())
+    // From a container that shares the home, the project may be out of sight. The owner always is.
+    if race.owner.is_alive() || !(race.repository.exists() || has_expired) {
+        return Ok(());
+    }
+    let Some(_claim) = claim(store)? else { return Ok(()) };
+    // Another guard may have been here since.
+    match Copies::load(store)?.filter(|race| race.stage != Stage::Removed) {
+        Some(race) => salvage(race, store).await,
+        None => Ok(()),
+    }
 }
 
-async fn salvage(mut race: Worktrees) -> Result<()> {
+async fn salvage(mut race: Copies, store: &Path) -> Result<()> {
     let environment = Environment::current();
     sweep(&tag_prefix(race.owner));
     for lane in race.lanes.iter().filter(|lane| race.holds_unsaved_work(lane)) {
-        // If this fails the worktree stays, and the next guard tries again.
+        // If this fails the copy stays, and the next guard tries again.
         let _ = race.save_patch(lane, &environment).await;
     }
     race.remove(&environment).await?;
-    let saved = race.lanes.iter().filter(|lane| lane.patch.metadata().is_ok_and(|patch| patch.len() > 0));
-    let patches: Vec<_> = saved.map(|lane| lane.patch.display().to_string()).collect();
-    if patches.is_empty() || race.stage != Stage::Removed {
+    if race.results.is_some() {
+        // The race has had its report.
+        return Ok(());
+    }
+    let saved = |lane: &Lane| {
+        Some(lane.patch.clone()).filter(|patch| patch.metadata().is_ok_and(|file| file.len() > 0))
+    };
+    let described = |(lane, number): (&Lane, usize)| match saved(lane) {
+        Some(patch) => Some(format!("#{number}  {}", patch.display())),
+        None => race
+            .holds_unsaved_work(lane)
+            .then(|| format!("#{number}  no patch; the work stays in {}", lane.copy.display())),
+    };
+    let places: Vec<_> = race.lanes.iter().zip(1..).filter_map(described).collect();
+    let patches = if places.is_empty() { vec![] } else { race.lanes.iter().map(saved).collect() };
+    race.results = Some(Results { patches, winner: None });
+    race.save()?;
+    if places.is_empty() {
         return Ok(());
     }
     let cause = "the process that ran the race ended early.";
-    let report = format!("pi failed: {cause} The work so far is in these patches:\n\n{}", patches.join("\n"));
+    let report = format!("pi failed: {cause} `apply <n>` takes the work so far:\n\n{}", places.join("\n"));
+    let id = store.file_name().unwrap_or_default().to_string_lossy();
     let context = Context {
         cwd: race.project.clone(),
         project: race.project,
         settings: Default::default(),
         environment,
     };
-    Summary { title: "Report: patches of an interrupted race".into(), report, failure: Some(cause.into()) }
-        .keep(&context)
+    Summary::take_over(&id, "an interrupted race", &context)?
+        .end(&report, Ending::Failed { cause: cause.into() })
         .await
 }

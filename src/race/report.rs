@@ -1,16 +1,15 @@
 //! The result of a race or of parallel tasks, and its text.
 
 use super::check::Checked;
+use super::copies::Results;
 use super::field::Kind;
-use super::worktrees::Diffstat;
+use super::patch::Diffstat;
 use crate::commands::Output;
 use crate::commands::runs::RunJson;
-use crate::crew::Context;
-use crate::records::summary::Summary;
 use crate::run::outcome::FAILURE_PREFIX;
 use crate::run::usage::Usage;
 use crate::runner::Finished;
-use crate::text::{counted, duration, fenced, printable};
+use crate::text::{counted, duration, fenced, listed, printable};
 use serde::{Serialize, Serializer};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,24 +19,33 @@ const WIDEST_COLUMNS: usize = 120;
 
 #[derive(Serialize)]
 pub struct Candidate {
-    name: String,
+    pub name: String,
     #[serde(flatten, serialize_with = "run_json")]
     finished: Finished,
     pub diffstat: Option<Diffstat>,
     pub patch: Option<PathBuf>,
     /// Why there is no patch, and where the work is.
     pub unsaved: Option<String>,
+    /// Why the patch was not checked, and cannot win.
+    pub objection: Option<String>,
     pub check: Option<Checked>,
 }
 
 #[derive(Serialize)]
 pub struct Report {
+    id: String,
     #[serde(skip)]
     kind: Kind,
     check: Option<String>,
+    /// The check in an untouched copy.
+    pub before: Option<Checked>,
+    /// The number of the candidate that `apply` takes unasked.
+    winner: Option<usize>,
     /// In a race with a check, the best comes first.
     candidates: Vec<Candidate>,
-    notes: Vec<String>,
+    /// Those of the user's own files that changed during the race, if that is known.
+    pub changed_meanwhile: Option<Vec<PathBuf>>,
+    pub notes: Vec<String>,
 }
 
 fn run_json<S: Serializer>(finished: &Finished, serializer: S) -> Result<S::Ok, S::Error> {
@@ -54,7 +62,15 @@ fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
 
 impl Candidate {
     pub fn new(name: &str, finished: Finished) -> Self {
-        Self { name: name.into(), finished, diffstat: None, patch: None, unsaved: None, check: None }
+        Self {
+            name: name.into(),
+            finished,
+            diffstat: None,
+            patch: None,
+            unsaved: None,
+            objection: None,
+            check: None,
+        }
     }
 
     pub fn has_answered(&self) -> bool {
@@ -62,7 +78,10 @@ impl Candidate {
     }
 
     fn is_good(&self) -> bool {
-        self.has_answered() && self.unsaved.is_none() && self.check.as_ref().is_none_or(|check| check.passed)
+        self.has_answered()
+            && self.unsaved.is_none()
+            && self.objection.is_none()
+            && self.check.as_ref().is_none_or(|check| check.passed)
     }
 
     fn time(&self) -> Duration {
@@ -104,29 +123,31 @@ impl Candidate {
         let failed = self.check.iter().filter(|check| !check.passed);
         apply
             .chain(self.unsaved.clone())
+            .chain(self.objection.clone())
             .chain(failed.map(|check| format!("The check's output: {}", check.log.display())))
             .collect()
     }
 }
 
 impl Report {
-    pub fn new(
-        kind: Kind,
-        mut candidates: Vec<Candidate>,
-        check: Option<String>,
-        notes: Vec<String>,
-    ) -> Self {
-        if kind == Kind::Race && check.is_some() {
+    pub fn new(id: String, kind: Kind, mut candidates: Vec<Candidate>, check: Option<String>) -> Self {
+        let is_ranked = kind == Kind::Race && check.is_some();
+        if is_ranked {
             candidates.sort_by_key(Candidate::rank);
         }
-        Self { kind, check, candidates, notes }
+        let mut fit = candidates.iter().zip(1..).filter(|(one, _)| one.is_good() && one.patch.is_some());
+        // With no ranking, only a patch that has no rival wins.
+        let winner = fit.next().filter(|_| is_ranked || fit.next().is_none()).map(|(_, number)| number);
+        Self { id, kind, check, before: None, winner, candidates, changed_meanwhile: None, notes: vec![] }
     }
 
-    fn failure(&self) -> Option<String> {
+    pub fn failure(&self) -> Option<String> {
         let (all, good) = (self.candidates.len(), self.candidates.iter().filter(|one| one.is_good()).count());
         match self.kind {
             Kind::Race if good > 0 => None,
-            Kind::Race if self.check.is_some() => Some("no model both finished and passed the check.".into()),
+            Kind::Race if self.check.is_some() => {
+                Some("no model both finished and passed the check, so there is no winner.".into())
+            }
             Kind::Race => Some("no model finished the task.".into()),
             Kind::Parallel => (good < all).then(|| format!("{} of {all} tasks did not succeed.", all - good)),
         }
@@ -144,6 +165,38 @@ impl Report {
         fenced("", &columns([headings].into_iter().chain(cells)))
     }
 
+    /// The last lines of each check that did not pass.
+    fn failures(&self) -> impl Iterator<Item = String> {
+        self.candidates.iter().zip(1..).filter_map(|(candidate, number)| {
+            let check =
+                candidate.check.as_ref().filter(|check| !check.passed && !check.last_lines.is_empty())?;
+            Some(format!("#{number}'s check ended with:\n{}", fenced("", &check.last_lines)))
+        })
+    }
+
+    fn next_step(&self) -> Option<String> {
+        let state = match self.changed_meanwhile.as_deref() {
+            Some([]) => "Your files are unchanged. ".into(),
+            Some(changed) => format!("These of your own files changed during the run: {}. ", listed(changed)),
+            None => String::new(),
+        };
+        let offer = match self.winner {
+            Some(number) => format!("To take #{number}, run `/pi:apply` or `pi-bridge apply`."),
+            None if self.candidates.iter().any(|candidate| candidate.patch.is_some()) => {
+                "To take a patch, run `/pi:apply <n>` or `pi-bridge apply <n>`.".into()
+            }
+            None => String::new(),
+        };
+        crate::settings::non_blank(&(state + &offer))
+    }
+
+    pub fn results(&self) -> Results {
+        Results {
+            patches: self.candidates.iter().map(|one| one.patch.clone()).collect(),
+            winner: self.winner,
+        }
+    }
+
     /// The table and the patches, without the answers.
     pub fn brief(&self) -> String {
         let headline = match (self.failure(), self.kind, self.candidates.len()) {
@@ -159,11 +212,12 @@ impl Report {
             files.extend(candidate.files().iter().map(|line| format!("#{number}  {line}")));
         }
         let mut parts = vec![headline, self.table()];
-        if self.candidates.iter().any(|candidate| candidate.patch.is_some()) {
-            parts.push(
-                "Your files are unchanged. To take a patch, run its command in the repository's root.".into(),
-            );
-        }
+        parts.extend(self.before.as_ref().map(|before| match before.passed {
+            true => "The check passed before the change too, so passing it shows no fix.".into(),
+            false => format!("The check before the change: {}.", before.result),
+        }));
+        parts.extend(self.failures());
+        parts.extend(self.next_step());
         parts.extend((!files.is_empty()).then(|| fenced("", &files.join("\n"))));
         [parts, self.notes.clone()].concat().join("\n\n")
     }
@@ -192,16 +246,5 @@ impl Report {
     pub fn output(&self) -> Output {
         Output::text(format!("{}\n\n{}", self.brief(), self.answers()))
             .exiting(self.failure().is_some().into())
-    }
-
-    /// Stores the text for `result`.
-    pub async fn keep(&mut self, task: &str, context: &Context) {
-        let title = if self.kind == Kind::Race {
-            format!("Report: race: {task}")
-        } else {
-            "Report: parallel tasks".into()
-        };
-        let kept = Summary { title, report: self.output().text, failure: self.failure() }.keep(context).await;
-        self.notes.extend(kept.err().map(|error| format!("This report was not recorded: {error:#}")));
     }
 }

@@ -20,6 +20,12 @@ pub struct Record {
     pub task: String,
     /// The key of the conversation that the run belongs to.
     pub conversation: String,
+    /// The id of the race or review that the run is a member of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// Which member it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     pub owner: Identity,
     pub started: Timestamp,
     pub ended: Option<Timestamp>,

@@ -3,7 +3,7 @@
 use super::log::{self, Entry};
 use super::record::Record;
 use super::redact::Redactor;
-use super::store::{RunDir, Store};
+use super::store::{Claim, RunDir, Store};
 use crate::run::machine::Progress;
 use crate::run::outcome::{Ending, Outcome};
 use crate::storage::{Durability, append_private};
@@ -29,6 +29,7 @@ pub struct Recorder {
 struct Disk {
     store: Store,
     dir: RunDir,
+    claim: Claim,
     log: File,
     is_log_torn: bool,
 }
@@ -37,9 +38,10 @@ impl Recorder {
     pub fn start(mut record: Record, task: &str, redactor: Redactor) -> Self {
         let task = redactor.clean(task);
         record.task = one_line(&task, 200);
+        record.label = record.label.map(|label| redactor.clean(&label));
         let disk = Store::open().and_then(|store| {
-            let dir = store.create(&record)?;
-            Ok(Disk { log: append_private(&dir.log_file())?, store, dir, is_log_torn: false })
+            let (dir, claim) = store.create(&record)?;
+            Ok(Disk { log: append_private(&dir.log_file())?, store, dir, claim, is_log_torn: false })
         });
         let mut recorder = Self { record, disk, redactor, unlogged: String::new(), is_thinking: false };
         recorder.write(&Entry::Start { version: super::FORMAT_VERSION, task });
@@ -105,11 +107,13 @@ impl Recorder {
         let (model, usage) = (outcome.model.clone(), outcome.usage.clone());
         let record = Record { ending, ended, model, usage, activity: String::new(), ..self.record };
         let closed = match self.disk {
-            Ok(Disk { store, dir, .. }) => {
+            Ok(Disk { store, dir, claim, .. }) => {
                 let (record, report) =
                     (record.clone(), self.redactor.clean(&outcome.report(Some(&dir.log_file()))));
                 let closing = tokio::task::spawn_blocking(move || store.close(&dir, &record, &report));
-                closing.await.unwrap_or_else(|panic| Err(panic.into()))
+                let closed = closing.await.unwrap_or_else(|panic| Err(panic.into()));
+                drop(claim);
+                closed
             }
             Err(error) => Err(error),
         };

@@ -5,7 +5,7 @@ use super::log::{self, Entry};
 use super::record::Record;
 use crate::run::outcome::{Ending, Outcome};
 use crate::storage::{Durability, append_private, create_private_dir, entries, stable_name, state_dir};
-use crate::storage::{write_json, write_whole};
+use crate::storage::{is_locked, write_json, write_whole};
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use rustix::process::Signal;
@@ -24,6 +24,12 @@ pub struct Store {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RunDir(pub PathBuf);
 
+/// A lock on a run's marker. It shows that the run's process lives even to one that cannot see it,
+/// as from a container.
+pub struct Claim {
+    _marker: std::fs::File,
+}
+
 /// The repository that holds `dir`, or else `dir` itself.
 pub fn project_of(dir: &Path) -> PathBuf {
     let dir = dir.canonicalize().unwrap_or_else(|_| dir.into());
@@ -39,7 +45,7 @@ impl Store {
         Ok(Self { runs: state_dir("runs")?, active: state_dir(ACTIVE)? })
     }
 
-    pub(super) fn create(&self, record: &Record) -> Result<RunDir> {
+    pub(super) fn create(&self, record: &Record) -> Result<(RunDir, Claim)> {
         let name = format!(
             "{:014}-{}-{}",
             record.started.as_millisecond(),
@@ -50,15 +56,17 @@ impl Store {
         let create = || {
             create_private_dir(&dir.0)?;
             create_private_dir(&self.active)?;
-            append_private(&dir.marker())?;
+            let marker = append_private(&dir.marker())?;
+            // Where the file system has no locks, the process's identity must do.
+            let _ = marker.lock();
             append_private(&dir.log_file())?;
-            dir.save(record, Durability::Cached)
+            dir.save(record, Durability::Cached).map(|()| Claim { _marker: marker })
         };
-        create().inspect_err(|_| {
+        let claim = create().inspect_err(|_| {
             let _ = std::fs::remove_file(dir.marker());
             let _ = std::fs::remove_dir_all(&dir.0);
         })?;
-        Ok(dir)
+        Ok((dir, claim))
     }
 
     /// The result comes first, so that whoever sees an ended record finds it. The marker goes
@@ -91,10 +99,11 @@ impl Store {
         names.into_iter().map(|name| RunDir(self.runs.join(name))).collect()
     }
 
-    /// The run whose id starts with `prefix`, or this project's latest.
+    /// The run whose id starts with `prefix`, or this project's latest run or command.
     pub fn find(&self, prefix: Option<&str>, project: &Path) -> Result<RunDir> {
         let Some(prefix) = prefix.map(|prefix| prefix.trim().to_lowercase()) else {
-            return self.list(Some(project)).into_iter().next().context("this project has no pi runs yet");
+            let latest = self.list(Some(project)).into_iter().next();
+            return latest.map(|dir| self.whole_of(dir)).context("this project has no pi runs yet");
         };
         let starting =
             |project| self.list(project).into_iter().filter(|dir| dir.id().starts_with(&prefix)).collect();
@@ -111,13 +120,20 @@ impl Store {
         }
     }
 
+    /// The race or review that a run is a member of, or else the run.
+    pub fn whole_of(&self, dir: RunDir) -> RunDir {
+        let group =
+            dir.record().ok().and_then(|record| self.find(Some(&record.group?), &record.project).ok());
+        group.unwrap_or(dir)
+    }
+
     /// Ends the records of runs whose process has gone.
     pub fn close_orphans(&self) {
         for marker in entries(&self.active) {
             let dir = RunDir(self.runs.join(marker.file_name().unwrap_or_default()));
             match dir.record() {
                 // Read again once the owner is known to be gone: its last act may have been to end the run.
-                Ok(record) if !record.owner.is_alive() => match dir.record() {
+                Ok(record) if !record.owner.is_alive() && !is_locked(&marker) => match dir.record() {
                     Ok(record) if record.is_running() => drop(self.close_orphan(&dir, record)),
                     _ => drop(std::fs::remove_file(marker)),
                 },
@@ -127,8 +143,10 @@ impl Store {
     }
 
     fn close_orphan(&self, dir: &RunDir, record: Record) -> Result<()> {
-        let cause =
-            "the pi-bridge process that ran it was killed. A follow-up resumes the conversation.".into();
+        let mut cause = "the pi-bridge process that ran it was killed.".to_owned();
+        if record.agent != super::summary::AGENT {
+            cause += " A follow-up resumes the conversation.";
+        }
         let ending = Ending::Failed { cause };
         let text = log::Reader::open(&dir.log_file()).map(|mut log| log.last_text()).unwrap_or_default();
         let (model, usage) = (record.model.clone(), record.usage.clone());

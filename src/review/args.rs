@@ -49,6 +49,9 @@ pub struct Args {
     /// Divide the diff among N runs
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     shards: u16,
+    /// Have a pi agent check each finding against the code, and fix the true ones
+    #[arg(long)]
+    fix: bool,
     #[command(flatten)]
     pub out_file: OutFile,
 }
@@ -67,6 +70,9 @@ pub struct TerminalArgs {
     args: Args,
     #[command(flatten)]
     format: Format,
+    /// Let --fix edit files and run commands, with nothing to approve them
+    #[arg(long, requires = "fix")]
+    write: bool,
     /// Print SARIF 2.1.0
     #[arg(long, conflicts_with = "json")]
     sarif: bool,
@@ -97,15 +103,18 @@ impl Args {
         models.extend(self.model.as_deref().and_then(non_blank));
         let (target, focus, shards) = (self.target(stance)?, focus.trim().into(), self.shards.into());
         self.out_file.prepare(crew.context())?;
-        let mut report =
-            Review { target, stance, focus, models, thinking: self.effort, shards }.run(crew).await?;
-        report.keep(crew.context()).await;
-        Ok(report)
+        Review { target, stance, focus, models, thinking: self.effort, shards, fixes: self.fix }
+            .run(crew)
+            .await
     }
 }
 
 impl TerminalArgs {
     pub async fn run(self, crew: &impl Crew) -> Result<Output> {
+        ensure!(
+            self.write || !self.args.fix,
+            "--fix lets pi edit files and run commands, with nothing to approve them. Add --write to allow that"
+        );
         let stance = if self.adversarial { Stance::Adversarial } else { Stance::Plain };
         let report = self.args.report(stance, &self.focus.join(" "), crew).await?;
         let output = match (self.format.json, self.sarif) {
@@ -114,7 +123,7 @@ impl TerminalArgs {
             _ => Output::text(report.text()),
         };
         let exit_code = match self.fail_on {
-            _ if report.failure().is_some() => 1,
+            _ if report.has_failed() => 1,
             Some(severity) if report.has_finding_as_grave_as(severity) => FINDINGS_EXIT_CODE,
             _ => 0,
         };

@@ -1,12 +1,19 @@
 //! A diff, file by file.
 
+use crate::git::view::patiently;
 use crate::git::{Git, path_of};
 use anyhow::{Context, Result};
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 const FILE_START: &str = "diff --git ";
+/// git shows a larger file as it does a binary one, without loading it.
+pub const LARGEST_FILE: u64 = 2 << 20;
+const LARGEST_DIFF: u64 = 16 << 20;
+/// How far git looks for a zero byte.
+const SNIFFED_BYTES: u64 = 8000;
 /// Whatever the user's configuration says.
-const PLAIN_DIFF: [&str; 12] = [
+const PLAIN_DIFF: [&str; 10] = [
     "-c",
     "diff.suppressBlankEmpty=false",
     "diff",
@@ -17,8 +24,6 @@ const PLAIN_DIFF: [&str; 12] = [
     "--submodule=short",
     "--ignore-submodules=dirty",
     "--unified=3",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,7 +43,50 @@ pub struct Hunk {
 
 /// With one revision, the diff is against the working tree.
 pub async fn between(git: &Git, revisions: &[&str]) -> Result<Vec<FileDiff>> {
-    let patch = git.run(&[&PLAIN_DIFF[..], revisions, &["--"]].concat()).await?;
+    within(Path::new(""), git, revisions).await
+}
+
+/// The same for a repository that lies in `folder` of the one under review.
+pub async fn within(folder: &Path, git: &Git, revisions: &[&str]) -> Result<Vec<FileDiff>> {
+    let mut files = read(folder, git, revisions, &[]).await?;
+    // An attribute has git call any file binary, and the change itself can add one.
+    let name = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_owned();
+    let is_disguised = |file: &&FileDiff| file.is_binary() && is_small_text(&git.root.join(name(&file.path)));
+    let disguised = files.iter().filter(is_disguised).flat_map(|file| [&file.old_path, &file.path]);
+    let only: Vec<_> = disguised.map(|path| format!(":(literal){}", name(path).display())).collect();
+    for only in only.chunks(500) {
+        for text in read(folder, git, &[&["--text"], revisions].concat(), only).await? {
+            let file = files.iter_mut().find(|file| file.path == text.path);
+            if let Some(file) = file.filter(|_| !text.text.contains('\0')) {
+                *file = text;
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn is_small_text(file: &Path) -> bool {
+    let mut start = vec![];
+    file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_FILE)
+        && std::fs::File::open(file).and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start)).is_ok()
+        && !start.contains(&0)
+}
+
+async fn read(folder: &Path, git: &Git, revisions: &[&str], only: &[String]) -> Result<Vec<FileDiff>> {
+    let threshold = format!("core.bigFileThreshold={LARGEST_FILE}");
+    let prefixes = ["--src-prefix=a", "--dst-prefix=b"].map(|side| Path::new(side).join(folder).join(""));
+    let prefixes = prefixes.each_ref().map(|prefix| prefix.to_string_lossy());
+    let mut args = [&["-c", &threshold], &PLAIN_DIFF[..], &[&prefixes[0], &prefixes[1]], revisions].concat();
+    // git spells a rename's paths without the prefix.
+    args.extend((folder != Path::new("")).then_some("--no-renames"));
+    args.push("--");
+    args.extend(only.iter().map(String::as_str));
+    let patch = patiently(|| git.at_most(LARGEST_DIFF, &args, &[])).await?.with_context(|| {
+        format!(
+            "the diff is over the limit of {} MiB. Have git ignore what is not source, or review fewer commits",
+            LARGEST_DIFF >> 20
+        )
+    })?;
     tokio::task::spawn_blocking(move || parse(&patch)).await?
 }
 
@@ -65,6 +113,13 @@ impl FileDiff {
         let text =
             str::from_utf8(section).map_or_else(|_| String::from_utf8_lossy(section).into(), String::from);
         Some(Self { path, old_path, text })
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.text
+            .lines()
+            .take_while(|line| !line.starts_with("@@"))
+            .any(|line| line.starts_with("Binary files "))
     }
 
     /// Whether the diff shows this line, as the file stands or as it stood.

@@ -1,14 +1,19 @@
 //! The review gate: a review of a turn's changes before Claude stops.
 
+use super::diff::LARGEST_FILE;
 use super::panel::Review;
 use super::prompt::Stance;
 use super::report::{Report, Verdict};
 use super::target::Target;
 use crate::crew::{Context, Crew};
 use crate::git::Git;
+use crate::git::view::Staging;
+use crate::identity::Identity;
 use crate::run::outcome::FAILURE_PREFIX;
+use crate::storage::state_dir;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 /// How often one turn is sent back to Claude.
 const MOST_BLOCKS: u32 = 2;
@@ -33,11 +38,24 @@ pub struct Ruling {
     notice: Option<String>,
 }
 
+/// Holds what the turn's snapshots need beyond the repository's own objects.
+fn snapshots(owner: Identity) -> Result<PathBuf> {
+    Ok(state_dir("snapshots")?.join(owner.to_string()))
+}
+
+pub fn remove_snapshots(owner: Identity) -> Result<()> {
+    crate::storage::remove_folder(&snapshots(owner)?)
+}
+
 async fn snapshot(context: &Context) -> Result<String> {
-    Git::open(&context.cwd, &context.environment).await?.snapshot().await
+    let objects = snapshots(Identity::own())?;
+    let staging = Staging { objects: &objects, most_bytes: LARGEST_FILE, takes_repositories: false };
+    Git::open(&context.cwd, &context.environment).await?.snapshot(staging).await
 }
 
 pub async fn begin_turn(context: &Context) -> Ruling {
+    // Those of the last turn.
+    let _ = remove_snapshots(Identity::own());
     match snapshot(context).await {
         Ok(start) => {
             Ruling { watch: Some(Watch { reviewed: start.clone(), start, blocks: 0 }), ..Ruling::default() }
@@ -62,7 +80,7 @@ async fn judge(Watch { start, reviewed, blocks }: Watch, crew: &impl Crew) -> Re
             "Review gate: Claude changed nothing more, so the findings stand. /pi:result shows them.",
         ));
     }
-    let target = Target::Turn(start.clone(), now.clone());
+    let target = Target::Turn { from: start.clone(), to: now.clone(), objects: snapshots(Identity::own())? };
     let review = Review {
         target,
         stance: Stance::Plain,
@@ -70,9 +88,9 @@ async fn judge(Watch { start, reviewed, blocks }: Watch, crew: &impl Crew) -> Re
         models: vec![],
         thinking: None,
         shards: 1,
+        fixes: false,
     };
-    let mut report = review.run(crew).await?;
-    report.keep(crew.context()).await;
+    let report = review.run(crew).await?;
     Ok(Ruling::on(&report, Watch { start, reviewed: now, blocks: blocks + 1 }))
 }
 

@@ -2,9 +2,12 @@
 
 mod answer;
 mod args;
+mod coverage;
 mod diff;
 mod finding;
+mod fix;
 pub mod gate;
+pub mod history;
 mod location;
 mod loose_json;
 mod marker;

@@ -6,17 +6,18 @@ use super::marker::Marker;
 use super::merge::merge;
 use super::prompt::{Prompt, Stance};
 use super::report::{Member, Report, Verdict};
-use super::shards;
 use super::target::{Changes, Target, prepare};
-use super::withheld::withhold;
+use super::withheld::{Withheld, withhold};
+use super::{coverage, fix, shards};
 use crate::crew::{Assignment, Crew};
 use crate::git::Git;
+use crate::group::Group;
 use crate::roles::Role;
 use crate::run::options::{Options, Task, Thinking};
 use crate::run::usage::Usage;
 use crate::runner::Finished;
-use crate::text::counted;
-use anyhow::Result;
+use crate::text::{counted, dollars};
+use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
@@ -25,6 +26,10 @@ const MOST_AT_ONCE: usize = 8;
 const DIFF_BYTES_PER_TOKEN: f64 = 1.5;
 /// Fits any model with a context of 16,000 tokens, so pi need not be started to ask.
 const SMALL_DIFF_BYTES: usize = 24_000;
+/// Taken for the context of a model that states none.
+const UNSTATED_CONTEXT: u64 = 32_000;
+/// More than code has, so that an estimate of cost errs low.
+const BYTES_PER_TOKEN: f64 = 4.0;
 
 pub struct Review {
     pub target: Target,
@@ -34,36 +39,86 @@ pub struct Review {
     pub models: Vec<String>,
     pub thinking: Option<Thinking>,
     pub shards: usize,
+    /// Whether the findings go to an agent that fixes them.
+    pub fixes: bool,
 }
 
 impl Review {
+    /// Stores the report too, unless there was nothing to review.
     pub async fn run(&self, crew: &impl Crew) -> Result<Report> {
         let context = crew.context();
         let git = Git::open(&context.cwd, &context.environment).await?;
         let mut changes = prepare(&git, &self.target).await?;
-        let withheld = withhold(&mut changes.files, &git, crew).await?;
-        let Changes { subject, files, mut notes, reach } = changes;
-        let (models, bytes) = (self.panel(crew), files.iter().map(|file| file.text.len()).sum());
-        let shards = shards::divide(&files, self.shards, room(bytes, &models, crew).await?);
+        changes.notes.extend(coverage::shorten(&mut changes.files));
+        let withheld = withhold(&mut changes.files, &git, &crew.guards()?).await?;
+        let models = self.panel(crew);
+        let bytes = changes.files.iter().map(|file| file.text.len()).sum();
+        let shards = shards::divide(&changes.files, self.shards, room(bytes, &models, crew).await?);
         if shards.len() > self.shards {
-            notes.push(format!(
+            changes.notes.push(format!(
                 "The diff is too large for one request, so it was split into {} shards.",
                 shards.len()
             ));
         }
         // Before the runs: the user may switch branches meanwhile.
         let marker = Marker::of(&git, self.stance).await?;
-        let prompt = Prompt { stance: self.stance, subject: &subject, focus: &self.focus, root: &git.root };
-        let (file_count, seats, mut runs) = (files.len(), Semaphore::new(MOST_AT_ONCE), vec![]);
-        for (at, shard) in shards.iter().enumerate() {
-            let text = prompt.for_shard(shard, at + 1, shards.len());
-            let number = (shards.len() > 1).then_some(at + 1);
-            runs.extend(
-                models.iter().map(|model| self.ask(model.clone(), number, text.clone(), &seats, crew)),
-            );
+        if shards.is_empty() {
+            return self.conclude(changes, vec![], withheld, &git, &marker, crew).await;
         }
-        let mut members = join_all(runs).await;
-        let tree = Tree { root: git.root.clone(), cwd: context.cwd.clone(), changed: files };
+        let group = Group::begin(&format!("{} of {}", self.stance.name(), changes.subject), context);
+        let prompt =
+            Prompt { stance: self.stance, subject: &changes.subject, focus: &self.focus, root: &git.root };
+        let members = self.ask_all(&models, &shards, &prompt, &group, crew).await;
+        let mut report = match self.conclude(changes, members, withheld, &git, &marker, crew).await {
+            Ok(report) => report,
+            Err(error) => return Err(group.fail(error, crew).await),
+        };
+        if self.fixes && !report.findings.is_empty() && !group.is_stopped(crew) {
+            let model = self.models.first().cloned();
+            let options = Options { model, thinking: self.thinking, read_only: false };
+            report.fix =
+                Some(fix::run(&report.entries().join("\n\n"), &git.root, options, &group, crew).await);
+        }
+        let failure = report.failure().or(report.fix_failure());
+        let note = group.end(&report.text(), failure, crew).await;
+        report.notes.extend(note);
+        Ok(report)
+    }
+
+    async fn ask_all(
+        &self,
+        models: &[Option<String>],
+        shards: &[String],
+        prompt: &Prompt<'_>,
+        group: &Group,
+        crew: &impl Crew,
+    ) -> Vec<Member> {
+        // A request that is under way cannot be taken back, so under a cap the shards take turns.
+        let has_cap = crew.context().settings.run.max_dollars().is_some();
+        let seats = &Semaphore::new(if has_cap { models.len().min(MOST_AT_ONCE) } else { MOST_AT_ONCE });
+        let mut runs = vec![];
+        for (shard, number) in shards.iter().zip(1..) {
+            runs.extend(models.iter().map(|model| async move {
+                let _seat = seats.acquire().await;
+                let text = prompt.for_shard(shard, number, shards.len());
+                self.ask(model.clone(), (shards.len() > 1).then_some(number), text, group, crew).await
+            }));
+        }
+        join_all(runs).await
+    }
+
+    async fn conclude(
+        &self,
+        Changes { subject, files, mut notes, reach }: Changes,
+        mut members: Vec<Member>,
+        withheld: Withheld,
+        git: &Git,
+        marker: &Marker,
+        crew: &impl Crew,
+    ) -> Result<Report> {
+        let subject = format!("{subject} ({})", counted(files.len(), "file"));
+        let first_file = files.first().map(|file| file.path.to_string_lossy().into()).unwrap_or_default();
+        let tree = Tree { root: git.root.clone(), cwd: crew.context().cwd.clone(), changed: files };
         let mut found = vec![];
         for member in &mut members {
             found.extend(member.findings.drain(..).map(|finding| (finding, member.model.clone())));
@@ -75,13 +130,14 @@ impl Review {
         let findings = findings.await?;
         let verdict = Verdict::of(&members, &findings);
         if matches!(verdict, Verdict::Approve | Verdict::NeedsAttention) {
-            let advanced = marker.advance(&git, &reach).await;
+            let advanced = marker.advance(git, &reach).await;
             notes.extend(
                 advanced.err().map(|error| format!("--incremental will not know of this review: {error:#}")),
             );
         }
-        let subject = format!("{subject} ({})", counted(file_count, "file"));
-        Ok(Report::new(self.stance, subject, verdict, findings, members, withheld, notes))
+        let mut report = Report::new(self.stance, subject, verdict, findings, members, withheld, notes);
+        report.first_file = first_file;
+        Ok(report)
     }
 
     fn panel(&self, crew: &impl Crew) -> Vec<Option<String>> {
@@ -99,24 +155,16 @@ impl Review {
         model: Option<String>,
         shard: Option<usize>,
         text: String,
-        seats: &Semaphore,
+        group: &Group,
         crew: &impl Crew,
     ) -> Member {
-        let _seat = seats.acquire().await;
         let mut label = self.stance.name().to_owned();
         label.extend(
             model.iter().map(|model| format!(" by {model}")).chain(shard.map(|n| format!(", shard {n}"))),
         );
         let options = Options { model: model.clone(), thinking: self.thinking, read_only: true };
-        let (task, cwd) = (Task { text, options }, crew.context().cwd.clone());
-        let assignment = Assignment {
-            label,
-            role: Role::Reviewer,
-            task,
-            cwd,
-            check: Some(answer::check),
-            continues: None,
-        };
+        let assignment = Assignment::new(&label, Role::Reviewer, Task { text, options }, &crew.context().cwd);
+        let assignment = Assignment { check: Some(answer::check), ..assignment.within(group) };
         let Finished { outcome, record, .. } = crew.run(assignment).await;
         let answer = Answer::read(&outcome.text);
         let error = match outcome.cause() {
@@ -142,7 +190,7 @@ impl Review {
     }
 }
 
-/// The bytes of diff that every one of the models can take.
+/// The bytes of diff that every one of the models can take. Refuses a diff that the cap cannot pay for.
 async fn room(diff_bytes: usize, models: &[Option<String>], crew: &impl Crew) -> Result<usize> {
     if diff_bytes <= SMALL_DIFF_BYTES {
         return Ok(SMALL_DIFF_BYTES);
@@ -152,6 +200,18 @@ async fn room(diff_bytes: usize, models: &[Option<String>], crew: &impl Crew) ->
     let names = models.iter().map(Option::as_deref).chain(fallbacks.iter().map(|name| Some(name.as_str())));
     // A name that finds no model fails its own run, with the reason.
     let windows = names.filter_map(|name| catalog.choose(name).ok()).map(|model| model.context_window);
-    let smallest = windows.filter(|tokens| *tokens > 0).min();
-    Ok(smallest.map_or(diff_bytes, |tokens| (tokens as f64 * DIFF_BYTES_PER_TOKEN) as usize))
+    let smallest = windows.map(|tokens| if tokens > 0 { tokens } else { UNSTATED_CONTEXT }).min();
+    if let Some(cap) = context.settings.run.max_dollars() {
+        let chosen = models.iter().filter_map(|name| catalog.choose(name.as_deref()).ok());
+        let paid = chosen.filter(|model| !catalog.subscriptions.contains(&model.provider));
+        let price: f64 = paid.filter_map(|model| model.prices()).map(|(input, _)| input).sum();
+        let least = diff_bytes as f64 / BYTES_PER_TOKEN * price / 1e6;
+        ensure!(
+            least <= cap,
+            "reading this diff would cost about {}, over the cap of {} (max_dollars). No model was asked",
+            dollars(least),
+            dollars(cap)
+        );
+    }
+    Ok((smallest.unwrap_or(UNSTATED_CONTEXT) as f64 * DIFF_BYTES_PER_TOKEN) as usize)
 }

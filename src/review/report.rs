@@ -4,10 +4,11 @@ use super::finding::{Finding, Severity};
 use super::merge::Merged;
 use super::prompt::Stance;
 use super::withheld::Withheld;
+use crate::commands::runs::RunJson;
 use crate::commands::usage::UsageJson;
-use crate::records::summary::Summary;
 use crate::run::outcome::FAILURE_PREFIX;
 use crate::run::usage::Usage;
+use crate::runner::Finished;
 use crate::text::{counted, fenced, one_line};
 use serde::{Serialize, Serializer};
 use std::collections::BTreeSet;
@@ -53,7 +54,17 @@ pub struct Report {
     pub findings: Vec<Merged>,
     members: Vec<Member>,
     withheld: Withheld,
-    notes: Vec<String>,
+    pub notes: Vec<String>,
+    /// Of those that changed.
+    #[serde(skip)]
+    pub first_file: String,
+    /// The run that `--fix` started.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "run_json")]
+    pub fix: Option<Finished>,
+}
+
+fn run_json<S: Serializer>(run: &Option<Finished>, serializer: S) -> Result<S::Ok, S::Error> {
+    run.as_ref().map(RunJson::of_finished).serialize(serializer)
 }
 
 fn usage_json<S: Serializer>(usage: &Usage, serializer: S) -> Result<S::Ok, S::Error> {
@@ -97,7 +108,18 @@ impl Report {
             [only] => only.summary.clone().unwrap_or_default(),
             several => several.iter().filter_map(signed).collect::<Vec<_>>().join("\n"),
         };
-        Self { kind: stance.name(), subject, verdict, summary, findings, members, withheld, notes }
+        Self {
+            kind: stance.name(),
+            subject,
+            verdict,
+            summary,
+            findings,
+            members,
+            withheld,
+            notes,
+            first_file: String::new(),
+            fix: None,
+        }
     }
 
     /// Why there is no verdict on the whole.
@@ -107,6 +129,14 @@ impl Report {
             Verdict::Incomplete => Some(format!("the {} of {} is incomplete.", self.kind, self.subject)),
             _ => None,
         }
+    }
+
+    pub fn fix_failure(&self) -> Option<String> {
+        Some(format!("the findings were not all dealt with: {}", self.fix.as_ref()?.outcome.cause()?))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure().or(self.fix_failure()).is_some()
     }
 
     pub fn has_finding_as_grave_as(&self, severity: Severity) -> bool {
@@ -169,11 +199,16 @@ impl Report {
             .join("\n")
     }
 
+    pub fn entries(&self) -> Vec<String> {
+        self.findings.iter().zip(1..).map(|(merged, number)| self.entry(number, merged)).collect()
+    }
+
     pub fn text(&self) -> String {
         let mut parts = vec![self.headline(), self.summary.clone()];
-        parts.extend(self.findings.iter().zip(1..).map(|(merged, number)| self.entry(number, merged)));
+        parts.extend(self.entries());
         parts.extend(self.unread());
         parts.extend([self.caveats().join("\n"), self.footer()]);
+        parts.extend(self.fix.iter().map(|fix| format!("## The fixes\n\n{}", fix.report())));
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
     }
@@ -183,16 +218,11 @@ impl Report {
         let first = self.findings.iter().take(FINDINGS_IN_BRIEF).map(|Merged { finding, .. }| {
             format!("- [{}] {} ({})", finding.severity.name(), one_line(&finding.title, 80), finding.place())
         });
-        let caveats = self.caveats().into_iter().map(|caveat| format!("- {}", one_line(&caveat, 200)));
+        let caveats = self
+            .caveats()
+            .into_iter()
+            .chain(self.fix_failure())
+            .map(|caveat| format!("- {}", one_line(&caveat, 200)));
         Vec::from_iter([self.headline()].into_iter().chain(first).chain(caveats)).join("\n")
-    }
-
-    /// Stores the text for `result`.
-    pub async fn keep(&mut self, context: &crate::crew::Context) {
-        if !self.members.is_empty() {
-            let title = format!("Report: {} of {}", self.kind, self.subject);
-            let kept = Summary { title, report: self.text(), failure: self.failure() }.keep(context).await;
-            self.notes.extend(kept.err().map(|error| format!("This report was not recorded: {error:#}")));
-        }
     }
 }

@@ -10,38 +10,53 @@ pub fn of(report: &Report) -> Value {
         json!({ "id": severity.name(), "shortDescription": { "text": format!("A finding of {} severity", severity.name()) } })
     });
     let notes = report.failure().into_iter().chain(report.caveats()).chain(report.unread());
-    let notes: Vec<_> = notes.map(|text| json!({ "message": { "text": text } })).collect();
+    let notes: Vec<_> = notes.map(|text| json!({ "message": message(&text) })).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": { "name": "pi-bridge", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
             "invocations": [{ "executionSuccessful": report.failure().is_none(), "toolExecutionNotifications": notes }],
-            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+            "results": report.findings.iter().map(|merged| result(merged, report)).collect::<Vec<_>>(),
             "properties": { "verdict": report.verdict },
         }],
     })
 }
 
-fn result(Merged { finding, found_by, .. }: &Merged) -> Value {
-    let mut location = json!({ "artifactLocation": { "uri": uri(&finding.file) } });
-    if finding.location_problem.is_none() {
-        let [start, end] = [finding.line_start, finding.line_end].map(|line| line.unwrap_or(1));
-        location["region"] = json!({ "startLine": start, "endLine": end });
-    }
+/// A single brace would open a placeholder (SARIF 2.1.0, section 3.11.5).
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('{', "{{").replace('}', "}}") })
+}
+
+fn result(Merged { finding, found_by, .. }: &Merged, report: &Report) -> Value {
+    // GitHub refuses a result without a file and a region, so an unverified one gets a first line.
+    let is_in_repository =
+        !finding.file.is_empty() && !finding.file.starts_with(['/', '~']) && !finding.file.contains("../");
+    let file = if is_in_repository { &finding.file } else { &report.first_file };
+    let start = finding.line_start.filter(|_| finding.location_problem.is_none()).unwrap_or(1).max(1);
+    let end = finding.line_end.filter(|_| finding.location_problem.is_none()).unwrap_or(start).max(start);
+    let location =
+        json!({ "artifactLocation": { "uri": uri(file) }, "region": { "startLine": start, "endLine": end } });
     let level = match finding.severity {
         Severity::Critical | Severity::High => "error",
         Severity::Medium => "warning",
         Severity::Low => "note",
     };
-    let text = [finding.title.clone()].into_iter().chain(finding.details()).collect::<Vec<_>>().join("\n\n");
-    let locations =
-        Vec::from_iter((!finding.file.is_empty()).then(|| json!({ "physicalLocation": location })));
+    let doubt = finding
+        .location_problem
+        .iter()
+        .map(|problem| format!("Unverified location: {} ({problem})", finding.place()));
+    let text = [finding.title.clone()]
+        .into_iter()
+        .chain(finding.details())
+        .chain(doubt)
+        .collect::<Vec<_>>()
+        .join("\n\n");
     json!({
         "ruleId": finding.severity.name(),
         "level": level,
-        "message": { "text": text },
-        "locations": locations,
+        "message": message(&text),
+        "locations": [{ "physicalLocation": location }],
         "properties": { "confidence": finding.confidence, "foundBy": found_by, "locationProblem": finding.location_problem },
     })
 }

@@ -3,9 +3,11 @@
 use super::diff::{self, FileDiff};
 use super::marker::Marker;
 use super::prompt::Stance;
-use crate::git::{Git, items, path_of};
+use crate::git::Git;
+use crate::text::listed;
 use anyhow::{Context, Result};
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 const TRUNKS: [&str; 6] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"];
 
@@ -19,8 +21,8 @@ pub enum Target {
     Either,
     /// The commits since the last complete review; without one, the same as `Branch`.
     Incremental(Option<String>, Stance),
-    /// From one snapshot to another.
-    Turn(String, String),
+    /// From one snapshot to another. Their objects are in a folder of their own.
+    Turn { from: String, to: String, objects: PathBuf },
 }
 
 pub struct Changes {
@@ -48,33 +50,79 @@ pub async fn prepare(git: &Git, target: &Target) -> Result<Changes> {
             changes => Ok(changes),
         },
         Target::Incremental(base, stance) => incremental(git, base.as_deref(), *stance).await,
-        Target::Turn(from, to) => {
-            let files = diff::between(git, &[from, to]).await?;
+        Target::Turn { from, to, objects } => {
+            let files = diff::between(&git.writing_to(objects)?, &[from, to]).await?;
             Ok(Changes { subject: "this turn's changes".into(), files, notes: vec![], reach: Reach::Apart })
         }
     }
 }
 
 async fn working_tree(git: &Git) -> Result<Changes> {
-    let (head, view) = tokio::join!(git.commit("HEAD"), git.with_untracked());
+    uncommitted(Path::new(""), git).await
+}
+
+/// The uncommitted changes of the repository in `folder`, and of its submodules.
+async fn uncommitted(folder: &Path, git: &Git) -> Result<Changes> {
+    let (head, view, untracked) = tokio::join!(git.commit("HEAD"), git.view(), git.untracked());
+    let (view, untracked) = (view?, untracked?);
+    view.announce(&untracked.files).await?;
     let from = match &head {
         Some(head) => head.clone(),
         None => git.empty_tree().await?,
     };
-    let (view, against_files) = (view?, [from.as_str()]);
-    let (mut files, staged) = tokio::try_join!(
-        diff::between(&view.git, &against_files),
-        git.run(&["diff", "--cached", "--name-only", "--no-renames", "-z"])
+    let against_files = [from.as_str()];
+    let (mut files, staged, unstaged, submodules) = tokio::try_join!(
+        diff::within(folder, &view.git, &against_files),
+        git.paths(&["diff", "--cached", "--name-only", "--no-renames", "-z"]),
+        git.paths(&["diff-files", "--name-only", "--ignore-submodules=dirty", "-z"]),
+        git.submodules()
     )?;
-    // A change that is staged, and undone in the file since, is still what a commit would take.
+    // A change that is staged, and undone or overwritten in the file since, is still what a commit would take.
+    let unstaged: HashSet<_> = unstaged.into_iter().collect();
+    let twice: HashSet<_> =
+        staged.iter().filter(|path| unstaged.contains(*path)).map(|path| folder.join(path)).collect();
     let shown: HashSet<_> =
         files.iter().flat_map(|file| [file.path.clone(), file.old_path.clone()]).collect();
-    if items(&staged).any(|name| !shown.contains(&path_of(name))) {
-        let staged = diff::between(git, &["--cached", &from]).await?;
-        files.extend(staged.into_iter().filter(|file| !shown.contains(&file.path)));
+    let differs = |path: &PathBuf| twice.contains(path) || !shown.contains(path);
+    if staged.iter().any(|path| differs(&folder.join(path))) {
+        for version in diff::within(folder, git, &["--cached", &from]).await? {
+            if differs(&version.path) {
+                add_staged(&mut files, version);
+            }
+        }
+    }
+    let mut notes = vec![];
+    let packages = Vec::from_iter(untracked.packages);
+    for (kind, paths) in
+        [("repositories of their own", untracked.repositories), ("installed packages", packages)]
+    {
+        let paths: Vec<_> = paths.iter().map(|path| folder.join(path)).collect();
+        notes.extend((!paths.is_empty()).then(|| format!("Left out as {kind}: {}", listed(&paths))));
+    }
+    for path in submodules {
+        let inner = Box::pin(uncommitted(&folder.join(&path), &git.submodule(&path).await?)).await?;
+        files.extend(inner.files);
+        notes.extend(inner.notes);
     }
     let reach = head.map_or(Reach::Apart, Reach::OnTopOf);
-    Ok(Changes { subject: "the working tree".into(), files, notes: vec![], reach })
+    Ok(Changes { subject: "the working tree".into(), files, notes, reach })
+}
+
+/// A staged version that adds no line of its own would only repeat the diff.
+fn add_staged(files: &mut Vec<FileDiff>, staged: FileDiff) {
+    let Some(file) = files.iter_mut().find(|file| file.path == staged.path) else {
+        return files.push(staged);
+    };
+    let known: HashSet<_> = file.text.lines().collect();
+    let mut changed = staged.text.lines().skip_while(|line| !line.starts_with("@@"));
+    if changed.any(|line| line.starts_with(['+', '-']) && !known.contains(line)) {
+        file.text += "[The file's staged version differs. A commit would now take this change instead:]\n";
+        file.text += &staged.text;
+        // The guards must know of both names.
+        if staged.old_path != staged.path {
+            file.old_path = staged.old_path;
+        }
+    }
 }
 
 async fn head(git: &Git) -> Result<String> {
@@ -144,10 +192,7 @@ async fn incremental(git: &Git, base: Option<&str>, stance: Stance) -> Result<Ch
     };
     let (from, subject) = match start.or(shared) {
         Some(start) => (start.clone(), format!("the commits since {start:.7}")),
-        None => match git.commit("HEAD^").await {
-            Some(parent) => (parent, "the latest commit".into()),
-            None => (git.empty_tree().await?, "the first commit".into()),
-        },
+        None => (git.parent_of(&head).await?, "the latest commit".into()),
     };
     let mut changes = commits(git, &from, head, subject).await?;
     changes.notes.insert(0, note.into());

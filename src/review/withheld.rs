@@ -1,7 +1,7 @@
 //! Taking out of a diff what pi may not see.
 
 use super::diff::FileDiff;
-use crate::crew::Crew;
+use crate::crew::Guards;
 use crate::git::Git;
 use crate::secrets::is_secret;
 use anyhow::Result;
@@ -41,11 +41,11 @@ fn take(files: &mut Vec<FileDiff>, unwanted: &HashSet<PathBuf>) -> Vec<String> {
 }
 
 /// What stays is as the user's hooks would show it.
-pub async fn withhold(files: &mut Vec<FileDiff>, git: &Git, crew: &impl Crew) -> Result<Withheld> {
+pub async fn withhold(files: &mut Vec<FileDiff>, git: &Git, guards: &impl Guards) -> Result<Withheld> {
     let names: BTreeSet<_> = files.iter().flat_map(|file| [&file.path, &file.old_path]).cloned().collect();
     let suspects: Vec<_> = names.iter().filter(|name| is_secret(name)).cloned().collect();
     let (uncommitted, ignored) = tokio::join!(git.uncommitted(&suspects), git.ignored(&suspects));
-    let unreadable = crew.unreadable(names.iter().map(|name| git.root.join(name)).collect()).await?;
+    let unreadable = guards.unreadable(names.iter().map(|name| git.root.join(name)).collect()).await?;
     let unreadable = unreadable.iter().filter_map(|path| Some(path.strip_prefix(&git.root).ok()?.into()));
     let mut withheld = Withheld { denied: take(files, &unreadable.collect()), ..Withheld::default() };
     withheld.secret = take(files, &uncommitted.into_iter().chain(ignored).collect());
@@ -63,7 +63,7 @@ pub async fn withhold(files: &mut Vec<FileDiff>, git: &Git, crew: &impl Crew) ->
                 std::mem::take(&mut file.text),
             )
         });
-        let vetted = crew.vet(offered.collect()).await?;
+        let vetted = guards.vet(offered.collect()).await?;
         for (file, text) in shown.into_iter().zip(vetted) {
             match text {
                 Some(text) => file.text = text,

@@ -121,6 +121,12 @@ impl Run {
         run
     }
 
+    /// Returns why no further work may start, if the cap is now reached.
+    pub fn count_spent_elsewhere(&mut self, dollars: f64) -> Option<String> {
+        self.meter.elsewhere = dollars;
+        self.meter.overrun()
+    }
+
     pub fn model(&self) -> Option<&str> {
         self.model.as_deref()
     }

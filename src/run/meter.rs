@@ -8,6 +8,8 @@ use crate::text::dollars;
 pub struct Meter {
     pub ledger: Ledger,
     pub cap: Option<f64>,
+    /// What the other runs of the same command have spent. The cap covers that too.
+    pub elsewhere: f64,
     /// Providers that are paid by the month. pi gives their tokens list prices all the same.
     pub subscriptions: Vec<String>,
     has_warned: bool,
@@ -31,7 +33,11 @@ impl Meter {
 
     /// Why no further work may start.
     pub fn overrun(&self) -> Option<String> {
-        let cap = self.cap.filter(|cap| Usage::total(self.ledger.values()).dollars >= *cap)?;
+        let cap =
+            self.cap.filter(|cap| Usage::total(self.ledger.values()).dollars + self.elsewhere >= *cap)?;
+        if self.elsewhere > 0.0 {
+            return Some(format!("the command reached its cap of {} (max_dollars).", dollars(cap)));
+        }
         Some(format!(
             "the run reached its cap of {} (max_dollars). A follow-up continues the work.",
             dollars(cap)

@@ -59,11 +59,12 @@ pub fn outlive(owner: Identity) -> Result<()> {
 pub fn sweep(prefix: &str) {
     let deadline = Instant::now() + REFRESH_LIMIT;
     let mut round = 0;
+    let mut alive: Vec<(Identity, Environment)> = vec![];
     while round < MOST_SWEEPS {
-        let alive = tagged(prefix);
+        alive = tagged(prefix, &Vec::from_iter(alive.iter().map(|(process, _)| *process)));
         let Some((_, environment)) = alive.first() else { return };
         if !is_refreshing_login(environment) || Instant::now() > deadline {
-            for (process, _) in alive {
+            for (process, _) in &alive {
                 match round {
                     0 => process.signal(Signal::TERM),
                     SWEEPS_BEFORE_KILL.. => process.signal(Signal::KILL),
@@ -76,8 +77,9 @@ pub fn sweep(prefix: &str) {
     }
 }
 
+/// With their descendants, which may have cleared their environment, and those of `known` that live.
 /// Oldest first, so that pi comes before what it started.
-fn tagged(prefix: &str) -> Vec<(Identity, Environment)> {
+fn tagged(prefix: &str, known: &[Identity]) -> Vec<(Identity, Environment)> {
     let wanted = format!("{TAG_VARIABLE}={prefix}");
     let with_environment = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
     let Ok(mut system) = System::new() else { return vec![] };
@@ -88,7 +90,17 @@ fn tagged(prefix: &str) -> Vec<(Identity, Environment)> {
         let environment = Environment(variables.map(|(name, value)| (name.into(), value.into())).collect());
         Some((Identity::of_listed(process)?, environment))
     };
-    let processes = system.processes().values().filter(|process| process.environ().iter().any(is_tag));
+    let is_marked = |process: &Process| {
+        process.environ().iter().any(is_tag)
+            || known.iter().any(|known| known.pid == process.pid().as_u32() && known.is_alive())
+    };
+    let lineage =
+        |process| std::iter::successors(Some(process), |child: &&Process| system.process(child.parent()?));
+    // The guard of a pi-bridge that a command started has that one's work to finish.
+    let is_guard = |process: &Process| process.name() == "pi-bridge" && !is_marked(process);
+    let processes = system.processes().values();
+    let processes =
+        processes.filter(|process| lineage(*process).take_while(|above| !is_guard(above)).any(is_marked));
     let mut found: Vec<_> = processes.filter_map(described).collect();
     found.sort_by_key(|(process, _)| (process.started, process.pid));
     found

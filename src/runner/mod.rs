@@ -6,6 +6,7 @@ pub mod guard;
 mod outbox;
 pub mod pool;
 
+use crate::group::Membership;
 use crate::pi::events::Dialog;
 use crate::pi::launch::Launch;
 use crate::pi::operation::{Operation, Ruling};
@@ -142,7 +143,15 @@ impl Remote {
 }
 
 pub fn start(job: Job, pool: &Arc<pool::Pool>) -> (Remote, mpsc::Receiver<Update>) {
+    start_member(job, Membership::default(), pool)
+}
+
+pub fn start_member(
+    job: Job,
+    membership: Membership,
+    pool: &Arc<pool::Pool>,
+) -> (Remote, mpsc::Receiver<Update>) {
     let ((remote, controls), (sender, updates)) = (mpsc::unbounded_channel(), mpsc::channel(1));
-    pool.track(driver::drive(job, pool.clone(), controls, sender));
+    pool.track(driver::drive(job, membership, pool.clone(), controls, sender));
     (Remote(remote), updates)
 }

@@ -47,7 +47,7 @@ async fn review(name: &str, line: &str, stance: Stance, crew: &AgentCrew) -> Res
     let (Review { args, pace }, focus) = line::split(name, line)?;
     let work = async {
         let report = args.report(stance, &line::unquoted(focus), crew).await?;
-        let output = Output::text(report.text()).exiting(report.failure().is_some().into());
+        let output = Output::text(report.text()).exiting(report.has_failed().into());
         args.out_file.deliver(output, &report.brief(), crew.context()).await
     };
     pace.run(work, crew).await

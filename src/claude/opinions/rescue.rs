@@ -7,7 +7,7 @@ use crate::commands::Output;
 use crate::commands::out_file::OutFile;
 use crate::commands::runs::resumable;
 use crate::crew::{Assignment, Crew};
-use crate::race::Field;
+use crate::race::{Field, Scripts};
 use crate::roles::Role;
 use crate::run::options::{Options, Task, Thinking};
 use crate::text::one_line;
@@ -27,9 +27,8 @@ struct Common {
     /// Let pi edit files and run commands, under your permissions (the default)
     #[arg(long, conflicts_with = "read_only")]
     write: bool,
-    /// Run this shell command on each worktree's result
-    #[arg(long, value_name = "COMMAND")]
-    check: Option<String>,
+    #[command(flatten)]
+    scripts: Scripts,
     #[command(flatten)]
     out_file: OutFile,
     #[command(flatten)]
@@ -96,16 +95,19 @@ pub async fn rescue(name: &str, line: &str, crew: &AgentCrew) -> Result<Output> 
         text
     }))?;
     if let Some(models) = race {
-        return common.run_field(Field::race(&task, &models, common.check.clone())?, crew).await;
+        return common.run_field(Field::race(&task, &models, common.scripts.clone())?, crew).await;
     }
-    ensure!(common.check.is_none(), "--check ranks the results of a race. Add --race, or leave it out");
+    ensure!(
+        common.scripts.is_empty(),
+        "--check and --setup are for the copies of a race. Add --race, or leave them out"
+    );
     let continues = resume.map(|id| resumable(id.as_deref(), crew.context())).transpose()?;
-    let (label, cwd) = (one_line(&task.text, 32), crew.context().cwd.clone());
-    common.run_one(Assignment { label, role: Role::Worker, task, cwd, check: None, continues }, crew).await
+    let assignment = Assignment::new(&one_line(&task.text, 32), Role::Worker, task, &crew.context().cwd);
+    common.run_one(Assignment { continues, ..assignment }, crew).await
 }
 
 pub async fn parallel(name: &str, line: &str, crew: &AgentCrew) -> Result<Output> {
     let (common, text) = split::<Common>(name, line)?;
     let tasks = quoted_texts(text)?.iter().map(|text| common.task(text)).collect::<Result<_>>()?;
-    common.run_field(Field::parallel(tasks, common.check.clone())?, crew).await
+    common.run_field(Field::parallel(tasks, common.scripts.clone())?, crew).await
 }

@@ -13,10 +13,10 @@ const NO_TIMEOUT_MS: f64 = i32::MAX as f64;
 const MOST_LINES_OF_A_PART: usize = 1900;
 /// Short enough for Claude Code to show whole.
 const END_BYTES: usize = 16_000;
-const CUT_MARK: &str = " characters truncated] ...";
+pub const CUT_MARK: &str = " characters truncated] ...";
 
 /// Single quotes only: Claude Code asks about a command whose quoting it finds involved.
-pub(super) fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
@@ -55,6 +55,9 @@ impl Toolbox {
         if words.any(|word| word == "PI_" || variables.contains_key(word)) {
             let pairs = variables.iter().map(|(name, value)| format!("{name}={}", quoted(value)));
             command = format!("export {}\n{command}", pairs.collect::<Vec<_>>().join(" "));
+        }
+        if let Some(confinement) = &self.membership.confinement {
+            command = crate::claude::script::exports(&confinement.variables) + &command;
         }
         if self.context.cwd != self.cwd {
             command = format!("cd {} &&\n{command}", quoted(&self.cwd.to_string_lossy()));

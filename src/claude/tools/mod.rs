@@ -5,19 +5,24 @@ mod bash;
 mod change;
 mod draft;
 mod matching;
+mod member;
 mod read;
 mod search;
 
+pub(super) use bash::{CUT_MARK, quoted};
 pub use draft::Draft;
 pub use search::Pending;
 
 use super::calls::{Awaiting, Call, Output};
+use super::guards::Verdict;
 use super::host::Host;
 use super::messages::defused;
 use super::protocol::{Action, Seat};
 use super::side::Side;
 use crate::crew::Context;
+use crate::group::Membership;
 use crate::pi::operation::{Operation, Ruling};
+use crate::review::history;
 use crate::run::brief::Brief;
 use crate::runner::ToolRequest;
 use crate::search::Tool;
@@ -52,6 +57,7 @@ pub struct Toolbox {
     context: Arc<Context>,
     /// pi's id for that call.
     serves: String,
+    membership: Membership,
 }
 
 fn is_notebook(path: &Path) -> bool {
@@ -75,6 +81,7 @@ impl Toolbox {
             errands,
             context: host.context.clone(),
             serves: String::new(),
+            membership: Membership::default(),
         };
         (toolbox, received)
     }
@@ -83,7 +90,13 @@ impl Toolbox {
     pub async fn serve(mut self, request: ToolRequest, context: Arc<Context>) -> String {
         self.serves = request.call;
         self.context = context;
-        request.answer.send(match request.operation {
+        request.answer.send(self.perform(request.operation).await);
+        self.serves
+    }
+
+    async fn perform(&self, operation: Operation) -> Result<Ruling> {
+        self.apply_projects_rules(&operation).await?;
+        match operation {
             Operation::Read(read) => self.read(&read).await,
             Operation::Bash(command) => self.bash(command).await,
             Operation::Write { path, content } => self.write(&path, content).await,
@@ -92,10 +105,10 @@ impl Toolbox {
             Operation::Find(arguments) => self.search(Tool::Find, arguments).await,
             Operation::Ls(arguments) => self.search(Tool::Ls, arguments).await,
             Operation::Lent { name, input } if name == MESSAGE_TOOL => self.message(&input).await,
+            Operation::Lent { name, input } if name == history::TOOL => self.history(input).await,
             Operation::Lent { name, input } => self.lent(&name, input).await,
             Operation::Foreign { name, input } => self.foreign(&name, input).await,
-        });
-        self.serves
+        }
     }
 
     fn resolve(&self, spelled: &str) -> PathBuf {
@@ -140,6 +153,19 @@ impl Toolbox {
             "`{name}` did not run: what Claude Code allowed is not the call that you made."
         );
         Ok(Ruling::Proceed)
+    }
+
+    /// A reviewer has no shell. A rule against the same command in one still holds.
+    async fn history(&self, input: Value) -> Result<Ruling> {
+        let question = history::Question::read(input)?;
+        let cwd = self.cwd.clone();
+        self.with_host(|host| async move {
+            let command = question.as_command();
+            let verdicts = host.check("Bash", vec![json!({ "command": command })]).await?;
+            ensure!(!verdicts.iter().any(Verdict::is_guarded), "A permission rule forbids `{command}`.");
+            question.answer(&cwd, &host.context.environment, &host).await.map(Ruling::text)
+        })
+        .await
     }
 
     async fn message(&self, input: &Value) -> Result<Ruling> {

@@ -11,6 +11,7 @@ use crate::claude::protocol::{Action, Out, Row, Seat};
 use crate::claude::reminders;
 use crate::claude::response::Response;
 use crate::claude::tools::Toolbox;
+use crate::group::Membership;
 use crate::records::conversation::Conversation;
 use crate::records::store::project_of;
 use crate::run::options::Task;
@@ -139,6 +140,7 @@ impl Turn {
         let (messages, context, opening) = (std::mem::take(&mut self.backlog), &host.context, &self.opening);
         messages.iter().for_each(|message| self.side.add_asker(message));
         let assigned = messages.first().and_then(|message| split_assignment(&message.text));
+        let mut membership = Membership::default();
         let (mut task, stored, held) = match assigned {
             Some((text, id)) => {
                 host.send(Out::Unreported).await;
@@ -147,6 +149,7 @@ impl Turn {
                 let assignment = ticket.assignment;
                 self.commission = Some(Commission { finished: ticket.finished, check: assignment.check });
                 let earlier = assignment.earlier_conversation();
+                membership = assignment.membership;
                 (Task { text: text.into(), options: assignment.task.options }, earlier, Some(ticket.remote))
             }
             None => (joined(&messages)?, stored, None),
@@ -177,11 +180,12 @@ impl Turn {
             task.text += &format!("\n\n[Your working directory is now {}, no longer {old}.]", cwd.display());
         }
         let (toolbox, errands) = Toolbox::new(&cwd, opening.seat, &conversation.brief, &self.side, host);
+        let toolbox = toolbox.of_member(&membership);
         let (launch, project, settings) =
             (host.launch(&cwd), context.project.clone(), context.settings.run.clone());
         let agent = opening.agent_type.clone().unwrap_or_else(|| "pi".into());
         let job = Job { task, conversation, launch, project, agent, settings, check };
-        let (remote, updates) = runner::start(job, &self.agents.pool);
+        let (remote, updates) = runner::start_member(job, membership, &self.agents.pool);
         moved.into_iter().for_each(|old| {
             remote.note(format!("pi kept its history but now works in {}, not {old}", cwd.display()))
         });

@@ -2,6 +2,7 @@
 
 use super::{Driver, SAVE_INTERVAL};
 use crate::pi::config;
+use crate::pi::launch::Launch;
 use crate::pi::link::{Ask, Asked, ContextFile, Delivery, Offer, Setup};
 use crate::pi::operation::Operation;
 use crate::run::brief::Loan;
@@ -48,7 +49,10 @@ impl Driver {
                 {
                     name.clone_from(&loan.tool.name);
                 }
-                match conversation.brief.permit(&operation, conversation.options.read_only) {
+                let Launch { cwd, environment, .. } = &self.job.launch;
+                let confinement = self.membership.confinement.as_ref();
+                let confined = confinement.map_or(Ok(()), |copy| copy.permit(&operation, cwd, environment));
+                match conversation.brief.permit(&operation, conversation.options.read_only).and(confined) {
                     Ok(()) => self.outbox.push(Update::Tool(ToolRequest { call, operation, answer })),
                     Err(refusal) => answer.send(Err(refusal)),
                 }

@@ -7,6 +7,7 @@ mod retry;
 use super::outbox::Outbox;
 use super::pool::{Lease, Pool, retire};
 use super::{Control, Finished, Job, Update};
+use crate::group::Membership;
 use crate::identity::Identity;
 use crate::pi::decoder::{Decoded, MAX_EVENT_BYTES};
 use crate::pi::events::{Dialog, Event};
@@ -18,6 +19,7 @@ use crate::records::redact::Redactor;
 use crate::run::machine::{Effect, Input, Progress, Run};
 use crate::run::options::Task;
 use crate::run::outcome::{Ending, Outcome};
+use crate::run::usage::Usage;
 use anyhow::Result;
 use futures_util::future::{BoxFuture, FutureExt};
 use futures_util::stream::{FuturesUnordered, StreamExt};
@@ -35,6 +37,7 @@ const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 
 struct Driver {
     job: Job,
+    membership: Membership,
     pool: Arc<Pool>,
     run: Run,
     recorder: Recorder,
@@ -64,13 +67,15 @@ struct Driver {
 
 pub(super) async fn drive(
     job: Job,
+    membership: Membership,
     pool: Arc<Pool>,
     mut controls: mpsc::UnboundedReceiver<Control>,
     updates: mpsc::Sender<Update>,
 ) {
     // Listening comes first: once the record exists, `cancel` may send this signal.
     let mut cancels = signal(SignalKind::user_defined1()).ok();
-    let mut driver = Driver::new(job, pool);
+    let cancellation = membership.cancellation.clone();
+    let mut driver = Driver::new(job, membership, pool);
     let mut alarm_clock = Box::pin(sleep_until(Instant::now()));
     let mut is_held = true;
     let mut outcome = loop {
@@ -93,6 +98,7 @@ pub(super) async fn drive(
                     driver.obey(cancelled(&cause));
                 }
             }
+            () = cancellation.cancelled(), if driver.run.is_working() => driver.obey(cancelled("the run was cancelled.")),
             () = &mut alarm_clock => driver.ring(alarm).await,
             Ok(slot) = updates.reserve(), if !driver.outbox.is_empty() => {
                 driver.last_heard = driver.last_heard.max(Instant::now());
@@ -134,7 +140,7 @@ fn cancelled(cause: &str) -> Control {
 }
 
 impl Driver {
-    fn new(mut job: Job, pool: Arc<Pool>) -> Self {
+    fn new(mut job: Job, membership: Membership, pool: Arc<Pool>) -> Self {
         let (started, settings) = (Timestamp::now(), &job.settings);
         let expires = settings.keep().and_then(|keep| started.checked_add(keep).ok());
         job.conversation.expires = expires;
@@ -146,6 +152,8 @@ impl Driver {
             agent: job.agent.clone(),
             task: String::new(),
             conversation: job.conversation.key.clone(),
+            group: membership.group.clone(),
+            label: membership.label.clone(),
             owner: Identity::own(),
             started,
             ended: None,
@@ -162,6 +170,7 @@ impl Driver {
             time_cap: settings.max_time().map(|cap| Instant::now() + cap),
             earlier_model: job.conversation.options.model.clone(),
             job,
+            membership,
             pool,
             outbox: Outbox::default(),
             lease: None,
@@ -181,12 +190,25 @@ impl Driver {
             outcome: None,
         };
         driver.job.conversation.options.update(driver.job.task.options.clone());
-        driver.send_prompt(prompt);
+        match driver.share_spending() {
+            Some(overrun) => driver.feed(Input::Refused(overrun)),
+            None => driver.send_prompt(prompt),
+        }
         driver
     }
 
+    /// Returns why no further work may start, if the command's cap is reached.
+    fn share_spending(&mut self) -> Option<String> {
+        self.membership.group.as_ref()?;
+        let own = Usage::total(self.run.usage().values()).dollars;
+        self.run.count_spent_elsewhere(self.membership.spending.report(&self.recorder.record.id, own))
+    }
+
     fn feed(&mut self, input: Input) {
-        for effect in self.run.apply(input) {
+        self.share_spending();
+        let effects = self.run.apply(input);
+        self.share_spending();
+        for effect in effects {
             match effect {
                 Effect::Show(progress) => self.show(progress),
                 Effect::Prompt { text, model } => {
@@ -352,8 +374,11 @@ impl Driver {
         self.feed(Input::Pi(event));
     }
 
-    fn put_to_host(&mut self, dialog: Dialog) {
+    fn put_to_host(&mut self, mut dialog: Dialog) {
         if dialog.awaits_answer() {
+            if let Some(label) = &self.membership.label {
+                dialog.title = format!("[{label}] {}", dialog.title);
+            }
             let (reply, answer) = oneshot::channel::<String>();
             self.outbox.push(Update::Dialog(dialog.clone(), reply));
             self.dialogs.push(answer.map(move |answer| dialog.response(answer.ok().as_deref())).boxed());

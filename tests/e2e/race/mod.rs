@@ -1,10 +1,18 @@
 //! Races, rescues and parallel tasks.
 
+mod apply;
+mod checks;
+mod copies;
+mod groups;
+mod projects;
+mod rules;
 mod slash;
 mod terminal;
 
 use ::bed::*;
 use std::path::PathBuf;
+
+const RACE: [&str; 5] = ["race", "--models", "kimi-k2,glm-5", "--write", "fix it"];
 
 /// A commit, then a staged, an unstaged and an untracked change.
 fn busy_project() -> Bed {
@@ -26,12 +34,39 @@ fn state(bed: &Bed) -> (Vec<String>, bool) {
         &["diff", "--cached"],
         &["worktree", "list"],
         &["for-each-ref"],
+        &["stash", "list"],
+        &["count-objects"],
     ];
     (views.map(|args| bed.git(args)).into(), bed.path(".claude/worktrees").exists())
 }
 
 fn writes(path: &str, content: &str) -> Reply {
     call("write", json!({ "path": path, "content": content }))
+}
+
+fn runs(command: &str) -> Reply {
+    call("bash", json!({ "command": command }))
+}
+
+/// Each model makes one call, and is done.
+fn racers(bed: &Bed, kimi: Reply, glm: Reply) {
+    bed.pi_on("kimi-k2", [kimi, say("Done.")]);
+    bed.pi_on("glm-5", [glm, say("Done.")]);
+}
+
+fn race(bed: &Bed, flags: &[&str]) -> Exit {
+    bed.bridge(&[&RACE[..], flags].concat())
+}
+
+/// What the model's calls returned.
+fn results_of(bed: &Bed, model: &str) -> String {
+    let last = bed.requests(|request| request.is_pis() && request.model() == model).pop();
+    last.expect("the model was asked").tool_results().join("\n")
+}
+
+#[track_caller]
+fn sh(bed: &Bed, script: &str) -> String {
+    bed.run(bed.command("sh").args(["-ec", script]), "").success()
 }
 
 fn patches(report: &str) -> Vec<PathBuf> {

@@ -55,7 +55,7 @@ fn a_wrong_line_is_refused_with_its_cause() {
 }
 
 #[test]
-fn racers_edit_their_worktrees_with_no_extra_prompt() {
+fn racers_edit_their_copies_with_no_extra_prompt() {
     for mode in ["acceptEdits", "auto"] {
         let bed = busy_project();
         let before = state(&bed);
@@ -70,13 +70,15 @@ fn racers_edit_their_worktrees_with_no_extra_prompt() {
         apply(&bed, &patches(&screen)[0]);
         assert_eq!(bed.read("app.txt"), "right\n");
         // Auto mode has its classifier look over any subagent that has written.
-        let is_classifiers = |request: &Request| mode == "auto" && request.heard().contains("<severity>");
+        let is_classifiers = |request: &Request| {
+            mode == "auto" && (request.is_for_verdict() || request.heard().contains("<severity>"))
+        };
         assert_eq!(bed.requests(|request| !request.is_pis() && !is_classifiers(request)).len(), 0, "{mode}");
     }
 }
 
 #[test]
-fn a_file_under_a_read_rule_has_no_copy_in_a_worktree() {
+fn a_file_under_a_read_rule_is_in_no_copy() {
     let bed = busy_project();
     bed.write("secrets/key", "SECRET key\n");
     bed.write("secrets/old", "SECRET that moves\n");
@@ -93,13 +95,13 @@ fn a_file_under_a_read_rule_has_no_copy_in_a_worktree() {
     let heard: String = bed.pi_requests().iter().map(Request::heard).collect();
     assert_has(&heard, "untracked.txt:untracked");
     assert_lacks(&heard, "SECRET");
-    assert_has(&report, "under a Read permission rule: .env, secrets/key, moved");
+    assert_has(&report, "as likely to hold secrets: .env, secrets/key, moved");
     apply(&bed, &patches(&report)[0]);
     assert_eq!(bed.read("secrets/key"), "SECRET key\n");
 }
 
 #[test]
-fn parallel_tasks_run_at_once_each_in_its_own_worktree() {
+fn parallel_tasks_run_at_once_each_in_its_own_copy() {
     let (bed, both_began) = (busy_project(), Gate::default());
     let before = state(&bed);
     bed.allow(&["Write"]);
@@ -116,7 +118,7 @@ fn parallel_tasks_run_at_once_each_in_its_own_worktree() {
 }
 
 #[test]
-fn escape_and_the_death_of_claude_code_save_the_patches_and_remove_the_worktrees() {
+fn escape_and_the_death_of_claude_code_save_the_patches_and_remove_the_copies() {
     for is_killed in [true, false] {
         let bed = busy_project();
         bed.allow(&["Write"]);

@@ -2,12 +2,6 @@
 
 use super::*;
 
-const RACE: [&str; 5] = ["race", "--models", "kimi-k2,glm-5", "--write", "fix it"];
-
-fn runs(command: &str) -> Reply {
-    call("bash", json!({ "command": command }))
-}
-
 #[test]
 fn writers_start_from_the_users_state_and_leave_patches_that_apply() {
     let bed = busy_project();
@@ -86,7 +80,7 @@ fn a_read_only_race_shows_the_answers_side_by_side() {
 }
 
 #[test]
-fn ctrl_c_and_a_crash_save_the_patches_and_remove_the_worktrees() {
+fn ctrl_c_and_a_crash_save_the_patches_and_remove_the_copies() {
     for (signal, code) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
         let bed = busy_project();
         let (before, await_writes) = (state(&bed), start_and_stall(&bed));
@@ -103,10 +97,10 @@ fn ctrl_c_and_a_crash_save_the_patches_and_remove_the_worktrees() {
 }
 
 #[test]
-fn a_worktree_whose_patch_cannot_be_saved_stays() {
+fn a_copy_whose_patch_cannot_be_saved_stays() {
     let bed = busy_project();
     let status = bed.git(&["status", "--porcelain"]);
-    bed.pi_on("kimi-k2", [runs("echo precious > work.txt; rm .git"), say("Done.")]);
+    bed.pi_on("kimi-k2", [runs("echo precious > work.txt; rm ../*-1.index"), say("Done.")]);
     bed.pi_on("glm-5", [say("Nothing to do.")]);
 
     let report = bed.bridge(&RACE).success();

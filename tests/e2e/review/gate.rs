@@ -81,3 +81,24 @@ fn a_45_second_review_outlasts_the_hooks_budget_in_the_gate_and_in_a_command() {
     assert_has(&gated.told_claude(), "Worth the wait");
     assert_has(&command, "Worth the wait");
 }
+
+#[test]
+fn the_gate_writes_nothing_to_the_repository_and_names_a_large_file() {
+    let bed = gated_project();
+    bed.allow(&["Bash", "Write"]);
+    bed.write("large.bin", "x".repeat(3 << 20));
+    let objects = bed.git(&["count-objects"]);
+    bed.claude([
+        writes(&bed, "first"),
+        call("Bash", json!({ "command": "echo more >> large.bin" })),
+        say("Done."),
+    ]);
+    bed.pi([approves()]);
+
+    bed.headless("go", &[]).success();
+
+    ["content of first", "b/large.bin"].iter().for_each(|part| assert_has(&last_prompt(&bed), part));
+    assert_eq!(bed.git(&["count-objects"]), objects);
+    let snapshots = bed.path("~/.local/state/pi-bridge/snapshots");
+    eventually("the snapshots are gone", || std::fs::read_dir(&snapshots).unwrap().next().is_none());
+}

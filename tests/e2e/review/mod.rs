@@ -1,6 +1,9 @@
 //! Reviews: what they cover, what they report, panels, slash commands and the gate.
 
+mod coverage;
+mod fix;
 mod gate;
+mod history;
 mod panel;
 mod report;
 mod slash;

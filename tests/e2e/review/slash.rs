@@ -57,7 +57,7 @@ fn files_under_a_read_rule_stay_out_of_the_diff_under_either_name() {
 
     assert_has(&last_prompt(&bed), "+CHANGED");
     assert_lacks(&bed.last_pi_request().heard(), "SECRET");
-    assert_has(&report, "Left out under a Read permission rule: .env, moved");
+    assert_has(&report, "Left out under a Read permission rule or hook: .env, moved");
 }
 
 #[test]

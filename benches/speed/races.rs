@@ -1,0 +1,47 @@
+//! A race in a large repository, as a slash command and in the terminal.
+
+use crate::bed;
+use crate::measure::{Target, compare, ratio, timed};
+use ::bed::*;
+use std::process::Command;
+
+pub fn of_10_000_files() {
+    race(10_000, 3);
+}
+
+pub fn of_100_000_files() {
+    race(100_000, 1);
+}
+
+fn race(files: usize, rounds: usize) {
+    let bed = bed();
+    for file in 0..files {
+        bed.write(&format!("src/{}/{file}.txt", file / 100), format!("file {file}\n"));
+    }
+    bed.git(&["config", "gc.auto", "0"]);
+    assert!(bed.command("git").args(["add", "--all"]).status().unwrap().success());
+    bed.git(&["commit", "--quiet", "--message", "work"]);
+    bed.allow(&["Write"]);
+    bed.deny(&["Read(./.env)", "Read(./secrets/**)"]);
+    let time = |mut command: Command| {
+        for model in ["kimi-k2", "glm-5"] {
+            bed.pi_on(
+                model,
+                [call("write", json!({ "path": "src/0/0.txt", "content": model })), say("Done.")],
+            );
+        }
+        [timed(|| {
+            let report = String::from_utf8(command.output().unwrap().stdout).unwrap();
+            assert_eq!(report.matches("1 file +1 -1").count(), 2, "{report}");
+        })]
+    };
+    let slash = || time(bed.claude_command(&["--print", "/pi:rescue --race kimi-k2,glm-5 work"]));
+    let terminal = || time(bed.bridge_command(&["race", "--models", "kimi-k2,glm-5", "--write", "work"]));
+    let [[slash], [terminal]] = compare(
+        &bed,
+        rounds,
+        ["ms, whole race"],
+        [("/pi:rescue --race", &slash), ("pi-bridge race", &terminal)],
+    );
+    ratio("slash command, of the terminal", slash / terminal, Target::AtMost(2.0));
+}

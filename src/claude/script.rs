@@ -1,0 +1,119 @@
+//! The user's own command as a Bash call of the main conversation, under its rules, hooks and sandbox.
+
+use super::guards::Verdict;
+use super::host::Host;
+use super::protocol::Action;
+use super::tools::{CUT_MARK, quoted};
+use crate::crew::{Exit, Script};
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+use std::io::Write;
+
+/// Of a failed command's output, Claude Code keeps the two ends of this many first characters.
+const KEPT_CHARACTERS: usize = 30_000;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Called {
+    deny: Option<String>,
+    #[serde(default)]
+    is_error: bool,
+    #[serde(default)]
+    text: String,
+    /// The command outlasted its time, and is in the background.
+    task: Option<String>,
+}
+
+/// The start of a command that sets `variables`; empty if there are none.
+pub fn exports(variables: &[(String, String)]) -> String {
+    variables.iter().map(|(name, value)| format!("export {name}={} && ", quoted(value))).collect()
+}
+
+/// `text` as one link in a chain of `&&`. Where it can, it stays as typed, so that a rule can match it.
+fn chainable(text: &str) -> String {
+    let bare = text.replace("&&", "").replace(">&", "");
+    match bare.contains([';', '&', '#', '\n']) || bare.contains("||") {
+        true => format!("sh -c {}", quoted(text)),
+        false => text.into(),
+    }
+}
+
+fn lacks_its_end(output: &str) -> bool {
+    let cut =
+        output.split_once(CUT_MARK).and_then(|(before, _)| before.rsplit('[').next()?.parse::<usize>().ok());
+    // What is left of the output is a little over or under its limit.
+    cut.is_some_and(|cut| cut + output.chars().count() + 200 >= KEPT_CHARACTERS)
+}
+
+pub async fn run(
+    script: &Script,
+    mut output: &std::fs::File,
+    host: &Host,
+    stopped: impl Future<Output = ()>,
+) -> Result<Exit> {
+    let call = crate::storage::random_id();
+    tokio::select! {
+        biased;
+        () = stopped => {
+            let _ = host.act(Action::StopShell { call }).await;
+            Ok(Exit::Interrupted)
+        }
+        ran = run_to_end(script, &call, host) => {
+            let (exit, printed) = ran?;
+            output.write_all(printed.as_bytes())?;
+            Ok(exit)
+        }
+    }
+}
+
+async fn run_to_end(script: &Script, call: &str, host: &Host) -> Result<(Exit, String)> {
+    if host.check("Bash", vec![json!({ "command": script.text })]).await?.iter().any(Verdict::is_deny) {
+        return Ok((Exit::Refused("A permission rule denies it.".into()), String::new()));
+    }
+    let called = call_bash(script, "", call, host).await?;
+    if let Some(refusal) = called.deny {
+        return Ok((Exit::Refused(refusal), String::new()));
+    }
+    if called.task.is_some() {
+        return Ok((Exit::TimedOut, String::new()));
+    }
+    if !called.is_error {
+        return Ok((Exit::Code(0), called.text));
+    }
+    let (first, printed) = called.text.split_once('\n').unwrap_or((&called.text, ""));
+    let Some(code) = first.strip_prefix("Exit code ").and_then(|code| code.parse().ok()) else {
+        return Ok((Exit::Refused(called.text), String::new()));
+    };
+    let mut printed = printed.to_owned();
+    if printed.starts_with("Command timed out after ") {
+        return Ok((Exit::TimedOut, printed));
+    }
+    if lacks_its_end(&printed) {
+        let again = call_bash(script, " 2>&1 | tail -n 60", call, host).await?;
+        printed += "\n[Claude Code cut this output. The end of a second run:]\n";
+        printed += &again.deny.unwrap_or(again.text);
+    }
+    Ok((Exit::Code(code), printed))
+}
+
+/// Claude Code asks about a subshell whatever the rules allow, and stays in the directory that a
+/// command ends in if it succeeds. So the command goes back by itself.
+async fn call_bash(script: &Script, filter: &str, call: &str, host: &Host) -> Result<Called> {
+    let home = host.act(Action::Directory).await?;
+    let command = format!(
+        "cd {} && {}{}{filter} && cd {}",
+        quoted(&script.cwd.to_string_lossy()),
+        exports(&script.variables),
+        chainable(&script.text),
+        quoted(home.as_str().unwrap_or_default())
+    );
+    let timeout = script.time_limit.as_millis().min(i32::MAX as u128) as u64;
+    let input = json!({ "command": command, "description": script.purpose, "timeout": timeout });
+    let called: Called = serde_json::from_value(host.act(Action::Shell { call: call.into(), input }).await?)?;
+    if let Some(id) = called.task.clone() {
+        // It fails for a command that has ended since.
+        let _ = host.act(Action::StopTask { id }).await;
+    }
+    Ok(called)
+}
