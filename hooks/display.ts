@@ -4,6 +4,8 @@ import type { EngineInterface, On } from "claude-code";
 let bodies: Record<string, string | undefined> = {};
 /** Of the agents that commands have started, by id. */
 export const labels = new Map<string | undefined, string>();
+/** The same, by the id of a call that is out. */
+const callers = new Map<string, string>();
 let agents: string | null = null;
 let stage: string | null = null;
 
@@ -26,9 +28,19 @@ export function show($: EngineInterface, text: string): void {
 
 export function hookDisplay(on: On): void {
   // The dialog of an agent that a command started says only "from the pi plugin".
-  on("tool.call", { tool_use_id: /^toolu_pi_/, agentId: /./ }, ($, e, next) => {
+  on("tool.call", { tool_use_id: /^toolu_pi_/, agentId: /./ }, async ($, e, next) => {
     const label = labels.get(e.agentId);
-    if (label !== undefined) $.ui.notice(e.tool_use_id, `For ${label}`);
+    if (label !== undefined) callers.set(e.tool_use_id, label);
+    try {
+      return await next(e);
+    } finally {
+      callers.delete(e.tool_use_id);
+    }
+  });
+  // A line of the transcript: one drawn with the dialog gets no room once the transcript fills the screen.
+  on("ui.render", { component: "Ask", props: { tool_use_id: /^toolu_pi_/ } }, ($, e, next) => {
+    const label = callers.get(e.props.tool_use_id);
+    if (callers.delete(e.props.tool_use_id)) show($, `${label} asks to use ${e.props.tool}`);
     return next(e);
   });
 

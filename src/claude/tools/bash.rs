@@ -30,7 +30,10 @@ impl Toolbox {
         );
         let timeout_ms =
             timeout.map_or(NO_TIMEOUT_MS, |seconds| (seconds * 1000.0).min(NO_TIMEOUT_MS)).ceil();
-        let input = json!({ "command": self.script(command), "timeout": timeout_ms as u64 });
+        let mut input = json!({ "command": self.script(command), "timeout": timeout_ms as u64 });
+        if let Some(label) = &self.membership.label {
+            input["description"] = json!(format!("For {label}"));
+        }
         let output = match self.call("Bash", input).await {
             Ok(output) => output,
             Err(error) => return failed(&error.to_string(), timeout.is_some()),

@@ -92,12 +92,15 @@ fn each_dialog_names_its_racer_and_an_ask_rule_asks_in_the_copy_and_at_apply() {
     bed.pi_on("kimi-k2", [runs("sh -c 'true'"), say("Done.").open(&first_is_done)]);
     bed.pi_on("glm-5", [writes("app.txt", "new\n").behind(&first_is_done), say("Done.")]);
     let tui = bed.tui(&[]);
+    bed.claude([say("A line.\n\n".repeat(60) + "The screen is full.")]);
+    tui.enter("talk");
+    tui.wait_for("The screen is full.");
 
     tui.enter(&format!("{SLASH} go"));
     tui.accept("For kimi-k2");
     tui.accept("May glm-5 change its copy of");
     tui.wait_for("Do you want to overwrite");
-    tui.accept("For glm-5");
+    tui.accept("glm-5 asks to use Write");
     tui.wait_for("To take #2");
     tui.enter("/pi:apply");
     tui.wait_for("change app.txt?");
