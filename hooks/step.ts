@@ -72,7 +72,8 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
     $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS"),
     lastMessage($, e.agentId),
   ]);
-  if (opening) loop.canBeJudged = canBeJudged(opening);
+  // A reload of the plugin can come in the middle of a turn.
+  loop.canBeJudged ??= canBeJudged(opening ?? (await openingOf($, e, loop)));
   const { rows, results, verdicts, wasUnjudged } = loop.interval;
   const heard = { rows, results, verdicts, wasUnjudged, lastMessage: message };
   loop.interval = newInterval();

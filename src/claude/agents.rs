@@ -73,7 +73,8 @@ impl Agents {
             Event::Attend { key } => self.open(&key).context(LOST)?.attend(host).await,
             Event::Recover { key, since } => {
                 if let Some(remote) = self.open(&key).and_then(|open| open.side.remote()) {
-                    remote.stop(Turn::step_was_killed());
+                    let cause = "pi-bridge's step process was killed. A follow-up resumes the conversation.";
+                    remote.stop(Ending::Failed { cause: cause.into() });
                 }
                 host.reply(super::recovery::report(&key, since, &host.context.project).await?).await
             }

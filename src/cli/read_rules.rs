@@ -64,7 +64,8 @@ fn anchored(pattern: &str, file: &Path, context: &Context) -> Vec<(PathBuf, Stri
     } else if pattern.starts_with('/') {
         from(&[&context.project, file.parent().unwrap_or(file)], pattern)
     } else {
-        // Claude Code may be started in either.
-        from(&[&context.project, &context.cwd], pattern.trim_start_matches("./"))
+        // Claude Code may be started in either, and takes `vault/**` for a folder of that name at any depth.
+        let pattern = pattern.trim_start_matches("./");
+        from(&[&context.project, &context.cwd], pattern.strip_suffix("/**").unwrap_or(pattern))
     }
 }

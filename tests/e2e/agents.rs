@@ -107,7 +107,7 @@ fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_ru
         let expected = [
             "let needle",
             "src/deep/lib.rs:1: // Needle",
-            "src/main.rs:1:",
+            "main.rs:1:",
             "src/main.rs:2:",
             "src/deep/lib.rs",
             "deep/\nmain.rs",

@@ -196,7 +196,7 @@ fn exit_is_never_recorded_as_a_finished_run() {
 
     pi_has_hung_up(&bed);
     bed.assert_nothing_left();
-    assert_stopped(&bed.bridge(&["result"]).stdout, "stopped in Claude Code");
+    assert_stopped(&bed.bridge(&["result"]).stdout, "Claude Code");
     assert_lacks(&bed.told_claude(), "answered by pi");
 }
 

@@ -32,7 +32,9 @@ fn killing_claude_code_leaves_nothing_and_the_record_says_so() {
 
 #[test]
 fn killing_pi_the_step_or_the_supervisor_is_one_failure_and_a_follow_up_resumes() {
-    for (victim, cause) in [("pi", "SIGKILL"), ("step", "stopped"), ("supervise", "was killed")] {
+    for (victim, cause) in
+        [("pi", "SIGKILL"), ("step", "step process was killed"), ("supervise", "was killed")]
+    {
         let (bed, checked) = (bed(), Gate::default());
         let session = mid_run(&bed, [message("two").after("pi failed:").behind(&checked)]);
 

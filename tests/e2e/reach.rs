@@ -70,7 +70,16 @@ fn add_dir_opens_a_folder_and_a_wrong_one_is_refused() {
 /// Claude Code itself is the judge of what each rule means.
 #[test]
 fn the_terminal_denies_whatever_claude_code_does() {
-    let files = ["a.txt", "sub/a.txt", "sub/deep/b.md", "vault/x/c.txt", "sub/vault/d.txt", "open.rs"];
+    let files = [
+        "a.txt",
+        "sub/a.txt",
+        "sub/deep/b.md",
+        "vault/x/c.txt",
+        "vault/e.txt",
+        "sub/vault/d.txt",
+        "top/sub/deep/f.md",
+        "open.rs",
+    ];
     let rules = [
         "Read(./a.txt)",
         "Read(*.md)",
@@ -78,6 +87,8 @@ fn the_terminal_denies_whatever_claude_code_does() {
         "Read(/sub/**)",
         "Read(/{root}/sub/*.txt)",
         "Read(./vault)",
+        "Read(vault/*.txt)",
+        "Read(sub/deep/**)",
         "Read(**/deep/*)",
     ];
     for (index, rule) in rules.into_iter().enumerate() {

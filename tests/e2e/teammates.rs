@@ -49,7 +49,9 @@ fn a_teammate_works_replies_and_leaves(mode: &str, permission_mode: &str) {
     let messages = messages_from(&bed, "helper");
     assert_eq!(messages.len(), 3, "{}", bed.told_claude());
     assert_eq!(messages[0], "halfway there");
-    assert_signed(&messages[1], &long, MODEL);
+    let advice = "[auto mode cannot judge this agent's calls here. /pi:setup has the fix]\n";
+    assert_eq!(messages[1].contains(advice), (mode, permission_mode) == ("in-process", "auto"));
+    assert_signed(&messages[1].replace(advice, ""), &long, MODEL);
     assert_eq!(messages_from(&bed, "boss"), [""; 0]);
     assert!(bed.told_claude().matches("A long answer. ").count() < 1100, "the idle notice repeats the reply");
     assert_eq!(bed.last_pi_request().user_messages(), ["one", "two"]);
@@ -153,4 +155,17 @@ fn an_agent_file_on_pi_is_a_teammate_with_its_own_prompt() {
         assert_has(&bed.last_pi_request().system(), "<agent>\nAnswer in verse.\n</agent>");
         assert_eq!(bed.last_pi_request().tools(), ["read", "send_message"], "{mode}");
     }
+}
+
+#[test]
+fn a_shutdown_that_is_refused_is_told() {
+    let bed = team("tmux", "default");
+    bed.hook("PreToolUse", "SendMessage", "grep -q shutdown_response || exit 0; echo stay here >&2; exit 2");
+    bed.pi([say("an answer")]);
+    let shutdown = call("SendMessage", json!({"to": "helper", "message": {"type": "shutdown_request"}}));
+    bed.claude([agent("pi:pi", "one"), shutdown.after("an answer")]);
+    let tui = bed.tui(&["go"]);
+    eventually("the pane is open", || tui.other_panes().len() == 1);
+
+    assert_has(&tui.other_panes()[0].wait_for("pi could not shut down"), "stay here");
 }

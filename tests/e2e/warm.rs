@@ -6,7 +6,7 @@ use ::bed::*;
 /// Runs `change` between the moment a warm pi is there and the task that it would get.
 fn with_change(is_follow_up: bool, change: impl Fn(&Bed)) -> (Bed, bool) {
     let (bed, changed) = (bed(), Gate::default());
-    bed.write("AGENTS.md", "The old rule.");
+    bed.write("~/.pi/agent/AGENTS.md", "The old rule.");
     bed.pi_extension("ready", r#"pi.on("session_start", () => process.getBuiltinModule("fs").appendFileSync(`${process.env.HOME}/starts`, "x"));"#);
     bed.rule(|request| request.is_pis().then(|| say("an answer")));
     let first = is_follow_up.then(|| agent("pi:pi", "one"));
@@ -37,7 +37,7 @@ fn the_spare_and_an_agents_idle_pi_are_used_when_nothing_changed() {
 #[test]
 fn changed_instructions_and_extensions_are_seen() {
     for is_follow_up in [false, true] {
-        let (bed, _) = with_change(is_follow_up, |bed| bed.write("AGENTS.md", "The new rule."));
+        let (bed, _) = with_change(is_follow_up, |bed| bed.write("~/.pi/agent/AGENTS.md", "The new rule."));
         assert_has(&bed.last_pi_request().system(), "The new rule.");
         assert_lacks(&bed.last_pi_request().system(), "The old rule.");
     }

@@ -15,7 +15,6 @@ use super::side::Side;
 use super::tools::{Errand, PROGRESS_TOOL, Toolbox};
 use crate::records::record::Record;
 use crate::run::machine::{Check, Progress};
-use crate::run::outcome::Ending;
 use crate::runner::{Finished, Update};
 use serde_json::json;
 use std::collections::VecDeque;
@@ -40,6 +39,8 @@ pub struct Turn {
     needs_handback_tool: bool,
     context_tokens: u64,
     has_noted_unjudged: bool,
+    /// The last step ended on calls of the run's, as against those of its hand-back.
+    was_left_running: bool,
     /// The slash command that waits for this turn.
     commission: Option<Commission>,
     /// The turn's latest run to have ended. A Stop hook can send pi back for another.
@@ -89,15 +90,11 @@ impl Turn {
             needs_handback_tool: false,
             context_tokens: 0,
             has_noted_unjudged: false,
+            was_left_running: false,
             commission: None,
             finished: None,
             answered: vec![],
         }
-    }
-
-    pub fn step_was_killed() -> Ending {
-        let cause = "pi-bridge's step process was killed. A follow-up resumes the conversation.";
-        Ending::Failed { cause: cause.into() }
     }
 
     pub async fn step(&mut self, step: Step, host: &Host) {
@@ -112,6 +109,7 @@ impl Turn {
         self.calls.settle(&rows, results);
         let stop =
             if is_leaving { Some(StopReason::ToolUse) } else { self.respond(&mut response, host).await };
+        self.was_left_running = matches!(self.stage, Stage::Running(_));
         if let Some(stop) = stop {
             self.calls.send(&mut response).await;
             response.stop(stop, &self.opening.model, self.context_tokens).await;
@@ -251,7 +249,6 @@ impl Turn {
     /// Listens between two steps, until `claimed`. Returns whether the run has ended.
     pub async fn attend(&mut self, claimed: impl Future<Output = ()>, host: &Host) -> bool {
         let mut claimed = std::pin::pin!(claimed);
-        let was_running = matches!(self.stage, Stage::Running(_));
         while let Stage::Running(running) = &mut self.stage {
             let update = tokio::select! {
                 () = &mut claimed => return false,
@@ -265,15 +262,15 @@ impl Turn {
                 None => self.finish(Finished::lost(), host).await,
             }
         }
-        was_running
+        self.was_left_running
     }
 
-    /// The step has gone. If Claude Code stopped it, the turn's end follows and stops the run.
+    /// The step has gone. The hook says next whether it was stopped or killed, unless Claude Code is exiting.
     async fn abandon(&mut self, host: &Host) {
         let Some(remote) = self.side.remote() else { return };
         let unexplained = tokio::spawn(async move {
             tokio::time::sleep(EXPLANATION_WAIT).await;
-            remote.stop(Self::step_was_killed());
+            remote.cancel("it was stopped in Claude Code.");
         });
         self.drain(host).await;
         unexplained.abort();

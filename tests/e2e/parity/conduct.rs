@@ -96,6 +96,26 @@ fn a_stop_hook_sends_the_model_back_to_work() {
 }
 
 #[test]
+fn a_stop_hook_sends_pi_back_as_the_main_loop_and_as_a_teammate() {
+    // The lead's own Stop passes.
+    let objection = "grep -q 'Claude has nothing' && exit; test -e ../once && exit; touch ../once; echo the tests fail >&2; exit 2";
+    for (event, team) in [("Stop", None), ("Stop", Some("tmux")), ("TeammateIdle", Some("in-process"))] {
+        let bed = bed();
+        bed.hook(event, "", objection);
+        bed.pi([say("all done"), say("now they pass")]);
+        let Some(mode) = team else {
+            assert_has(&bed.headless("work", &["--agent", "pi:pi"]).success(), "now they pass");
+            continue;
+        };
+        bed.teams(mode);
+        bed.claude([agent("pi:pi", "work")]);
+        let _tui = bed.tui(&["go"]);
+
+        eventually("the lead has the second reply", || bed.told_claude().contains("now they pass"));
+    }
+}
+
+#[test]
 fn an_agent_files_body_arrives_whatever_claude_code_puts_before_it() {
     for (name, value) in [("CLAUDE_CODE_ATTRIBUTION_HEADER", "0"), ("DISABLE_PROMPT_CACHING", "1")] {
         let prepare = |bed: &Bed| {

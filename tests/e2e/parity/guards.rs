@@ -105,15 +105,19 @@ const DENIALS: [(&str, Guard); 3] = [
 
 #[test]
 fn a_search_leaves_out_a_denied_file_before_it_counts() {
-    for (name, deny) in DENIALS {
+    for ((name, deny), mode) in DENIALS.into_iter().flat_map(|denial| [(denial, "default"), (denial, "auto")])
+    {
         let prepare = |bed: &Bed| {
             project(bed);
+            bed.allow(&[]);
+            bed.permission_mode(mode);
             deny(bed)
         };
 
         let pi = Scenario::of(&prepare, [Grep("key=")]).play_as(Player::Pi);
 
-        assert_eq!(pi.results, ["z.txt:1: key=public"], "{name}");
+        assert_eq!(pi.results, ["z.txt:1: key=public"], "{name} in {mode} mode");
+        assert_eq!(pi.bed.requests(Request::is_for_verdict).len(), 0);
     }
 }
 
@@ -131,6 +135,8 @@ fn a_review_leaves_out_a_denied_file_and_keeps_a_mask() {
         bed.write("private.env", "");
         bed.commit_all();
         project(&bed);
+        bed.allow(&[]);
+        bed.permission_mode("auto");
         let arguments = guard(&bed);
         bed.pi([say(r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#)]);
 
@@ -204,6 +210,26 @@ fn a_save_by_the_user_is_never_written_over_unannounced() {
         let was_refused = pi.results[1].contains("since") && pi.bed.read("z.txt").contains("from the user");
         assert!(was_told || was_refused, "{event}: {:?}", pi.results);
     }
+}
+
+#[test]
+fn an_output_that_a_hook_has_replaced_is_not_fetched_again() {
+    let prepare = |bed: &Bed| {
+        project(bed);
+        let script = r#"
+            const { tool_input, tool_response } = JSON.parse(require("fs").readFileSync(0, "utf8"));
+            const updatedToolOutput = { ...tool_response, stdout: "withheld" };
+            const output = { hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } };
+            if (tool_input.command.includes(".env")) console.log(JSON.stringify(output));"#;
+        bed.write("../withhold.js", script);
+        bed.hook("PostToolUse", "Bash", "node ../withhold.js");
+        vec![]
+    };
+
+    let pi = Scenario::of(&prepare, [Bash("seq 9000; cat private.env")]).assert_alike("replaced");
+
+    assert_lacks(&pi.sent, SECRET);
+    assert_has(&pi.results[0], "withheld");
 }
 
 #[test]
