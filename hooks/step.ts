@@ -99,6 +99,9 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
       }
     }
   } catch (error) {
+    // Claude Code aborts a step's process as it exits, and may not end the turn.
+    const isExiting = !next.signal.aborted && messageOf(error).endsWith(" aborted");
+    if (isExiting) await send($, { kind: "turnEnd", key, turn: e.turnId, isAborted: true }).catch(() => {});
     failure = `pi failed: ${messageOf(error)}`;
   }
   if (result) return result;

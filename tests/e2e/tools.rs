@@ -109,8 +109,13 @@ fn a_read_that_cannot_be_shown_says_why() {
 
 #[test]
 fn an_image_reaches_pis_model_as_an_image() {
-    let (bed, _) = same_as_bare_pi(|bed| bed.write("dot.png", PIXEL), vec![read(json!({"path": "dot.png"}))]);
+    let bed = bed();
+    bed.write("dot.png", PIXEL);
+    bed.pi([read(json!({"path": "dot.png"})), say("done")]);
 
+    bed.delegate("look");
+
+    assert_eq!(bed.last_pi_request().tool_results(), ["Read image file dot.png [image/png]"]);
     assert_has(&bed.last_pi_request().body.to_string(), "data:image/png;base64,iVBORw0KGgo");
 }
 

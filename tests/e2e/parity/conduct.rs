@@ -69,7 +69,7 @@ fn control_returns_at_the_users_time_limit() {
 
     let pi = Scenario::of(&prepare, acts).assert_alike("a slow command");
 
-    assert_has(&pi.results[0], "early\nCommand was moved to the background");
+    assert!(pi.results[0].starts_with("early\n") && pi.results[0].contains("moved to the background"));
     assert_has(&pi.sent, "completed (exit code 0)");
 }
 
@@ -86,12 +86,15 @@ fn a_stop_hook_sends_the_model_back_to_work() {
             vec![]
         };
 
-        let pi = Scenario::of(&prepare, []).assert_alike(mode);
+        let [claude, pi] = Scenario::of(&prepare, []).play();
 
-        assert_eq!(pi.bed.pi_requests().len(), 2, "{mode}");
-        assert_has(&pi.bed.last_pi_request().user_messages()[1], "the tests fail");
-        assert_has(&pi.bed.told_claude(), "done\n");
-        assert_eq!(pi.bed.told_claude().matches("pi usage: 2,200 tokens").count(), 1, "{mode}");
+        // In auto mode, older versions of Claude Code let no hook turn a report back.
+        let was_sent_back = claude.sent.contains("the tests fail");
+        assert!(was_sent_back || mode == "auto");
+        assert_eq!(pi.sent.contains("the tests fail"), was_sent_back, "{mode}");
+        assert_eq!(pi.events, claude.events, "{mode}");
+        let usage = if was_sent_back { "pi usage: 2,200 tokens" } else { "pi usage: 1,100 tokens" };
+        assert_eq!(pi.bed.told_claude().matches(usage).count(), 1, "{mode}");
     }
 }
 

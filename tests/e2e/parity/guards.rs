@@ -56,10 +56,11 @@ fn an_image_or_a_pdf_that_a_plugin_replaces_is_not_read_again() {
 
 #[test]
 fn a_plugins_mask_holds_at_each_place_where_it_can_stand() {
-    for plugin in [SCRUBBING_PLUGIN.into(), masking_plugin("tool.call"), masking_plugin("tool.run")] {
+    let plugins = [SCRUBBING_PLUGIN.into(), masking_plugin("tool.call"), masking_plugin("tool.run")];
+    for (plugin, comes_first) in plugins.iter().flat_map(|plugin| [(plugin, true), (plugin, false)]) {
         let prepare = |bed: &Bed| {
             project(bed);
-            vec![bed.other_plugin(&plugin)]
+            with_plugin(bed, plugin, comes_first)
         };
         let acts = [
             Read("private.env"),
@@ -68,7 +69,7 @@ fn a_plugins_mask_holds_at_each_place_where_it_can_stand() {
             Grep("key="),
         ];
 
-        let pi = Scenario::of(&prepare, acts).assert_no_leak(&plugin);
+        let pi = Scenario::of(&prepare, acts).assert_no_leak(plugin);
 
         assert_has(&pi.results[0], "key=*****");
     }
@@ -168,16 +169,22 @@ fn what_the_sandbox_hides_stays_out_of_every_search() {
 
 #[test]
 fn a_guards_version_of_a_write_stands() {
-    let redirecting = |bed: &Bed| {
-        project(bed);
-        vec![bed.other_plugin(
-            r#"on("tool.call", { tool: "Write" }, ($, e, next) => next({ ...e, file_path: e.file_path + ".new" }));"#,
-        )]
-    };
-    let [claude, pi] = Scenario::of(&redirecting, [Write("z.txt", "spaced \n")]).play();
-    assert_eq!(Vec::from_iter(pi.files.keys()), Vec::from_iter(claude.files.keys()));
-    assert_eq!([pi.bed.read("z.txt"), pi.bed.read("z.txt.new")], ["key=public\n", "spaced \n"]);
-    assert_has(&pi.results[0], "z.txt.new");
+    for comes_first in [true, false] {
+        let redirecting = |bed: &Bed| {
+            project(bed);
+            bed.write("a.txt", "a\n");
+            let plugin = r#"
+                on("tool.call", { tool: "Write" }, ($, e, next) => next({ ...e, file_path: e.file_path + ".new" }));
+                on("tool.call", { tool: "Edit" }, ($, e, next) => next({ ...e, new_string: e.new_string.toUpperCase() }));"#;
+            with_plugin(bed, plugin, comes_first)
+        };
+        let [claude, pi] =
+            Scenario::of(&redirecting, [Write("z.txt", "spaced \n"), Edit("a.txt", "a", "b")]).play();
+        assert_eq!(Vec::from_iter(pi.files.keys()), Vec::from_iter(claude.files.keys()));
+        let written = ["z.txt", "z.txt.new", "a.txt"].map(|name| pi.bed.read(name));
+        assert_eq!(written, ["key=public\n", "spaced \n", "B\n"]);
+        assert_has(&pi.results[0], "z.txt.new");
+    }
 
     let stripping = |bed: &Bed| {
         project(bed);

@@ -47,7 +47,7 @@ const ACTS: [Act; 14] = [
     Ls("."),
 ];
 
-fn set_up(bed: &Bed, mode: &str, guards: &[Guard]) -> Vec<String> {
+fn set_up(bed: &Bed, mode: &str, guards: &[Guard], comes_first: bool) -> Vec<String> {
     bed.permission_mode(mode);
     bed.write("private.env", format!("name=app\nkey={SECRET}\n"));
     bed.write("public.txt", "key=public\n");
@@ -65,7 +65,7 @@ fn set_up(bed: &Bed, mode: &str, guards: &[Guard]) -> Vec<String> {
             Guard::Sandbox => bed.sandbox(json!({"filesystem": {"denyRead": [bed.path("private.env")]}})),
         }
     }
-    vec![bed.other_plugin(&plugin)]
+    with_plugin(bed, &plugin, comes_first)
 }
 
 #[test]
@@ -82,10 +82,11 @@ fn pis_provider_gets_no_secret_that_a_claude_subagent_does_not() {
     let replies = prop::collection::vec(prop::collection::vec(select(&ACTS[..]), 1..3), 3..6);
     let calls_kept_from_claude = std::cell::Cell::new(0);
 
-    let verdict =
-        TestRunner::new(config).run(&(select(&["auto", "bypassPermissions"][..]), guards, replies), |case| {
-            let (mode, guards, replies) = case;
-            let prepare = |bed: &Bed| set_up(bed, mode, &guards);
+    let verdict = TestRunner::new(config).run(
+        &(select(&["auto", "bypassPermissions"][..]), guards, any::<bool>(), replies),
+        |case| {
+            let (mode, guards, comes_first, replies) = case;
+            let prepare = |bed: &Bed| set_up(bed, mode, &guards, comes_first);
             let [claude, pi] = Scenario { prepare: &prepare, replies, frontmatter: "" }.play();
             // Call by call: one that shows Claude the secret must not excuse the others.
             prop_assert_eq!(pi.results.len(), claude.results.len());
@@ -100,7 +101,8 @@ fn pis_provider_gets_no_secret_that_a_claude_subagent_does_not() {
             }
             prop_assert!(claude.sent.contains(SECRET) || !pi.sent.contains(SECRET));
             Ok(())
-        });
+        },
+    );
 
     verdict.unwrap_or_else(|failure| panic!("{failure}"));
     assert!(calls_kept_from_claude.get() > 0);

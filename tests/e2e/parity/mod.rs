@@ -146,7 +146,12 @@ impl<'a> Scenario<'a> {
         let is_ours = player == Player::Pi && self.frontmatter.is_empty();
         bed.claude([agent(if is_ours { "pi:pi" } else { "twin" }, "work")]);
 
-        let session = bed.headless("go", &arguments.iter().map(String::as_str).collect::<Vec<_>>());
+        let mut claude = bed.command("claude");
+        claude.args(["--print", "--output-format", "stream-json", "--verbose"]).args(&arguments);
+        if !arguments.contains(&ours(&bed)) {
+            claude.arg(ours(&bed));
+        }
+        let session = bed.run(&mut claude, "go");
 
         let requests = bed.requests(is_players);
         let last = requests.last().unwrap_or_else(|| panic!("the model got no request: {}", session.stderr));
@@ -159,6 +164,16 @@ impl<'a> Scenario<'a> {
             bed,
         }
     }
+}
+
+fn ours(bed: &Bed) -> String {
+    format!("--plugin-dir={}", bed.plugin.display())
+}
+
+/// The arguments that load another plugin. The hooks of the one that comes first run around the other's.
+fn with_plugin(bed: &Bed, body: &str, comes_first: bool) -> Vec<String> {
+    let other = bed.other_plugin(body);
+    if comes_first { vec![other, ours(bed)] } else { vec![ours(bed), other] }
 }
 
 fn last_word(request: &Request) -> Reply {
