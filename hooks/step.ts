@@ -72,7 +72,8 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
     $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS"),
     lastMessage($, e.agentId),
   ]);
-  if (opening) loop.canBeJudged = canBeJudged(opening);
+  // A reload of the plugin can come in the middle of a turn.
+  loop.canBeJudged ??= canBeJudged(opening ?? (await openingOf($, e, loop)));
   const { rows, results, verdicts, wasUnjudged } = loop.interval;
   const heard = { rows, results, verdicts, wasUnjudged, lastMessage: message };
   loop.interval = newInterval();
@@ -98,6 +99,9 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
       }
     }
   } catch (error) {
+    // Claude Code aborts a step's process as it exits, and may not end the turn.
+    const isExiting = !next.signal.aborted && messageOf(error).endsWith(" aborted");
+    if (isExiting) await send($, { kind: "turnEnd", key, turn: e.turnId, isAborted: true }).catch(() => {});
     failure = `pi failed: ${messageOf(error)}`;
   }
   if (result) return result;

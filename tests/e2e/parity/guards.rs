@@ -56,10 +56,11 @@ fn an_image_or_a_pdf_that_a_plugin_replaces_is_not_read_again() {
 
 #[test]
 fn a_plugins_mask_holds_at_each_place_where_it_can_stand() {
-    for plugin in [SCRUBBING_PLUGIN.into(), masking_plugin("tool.call"), masking_plugin("tool.run")] {
+    let plugins = [SCRUBBING_PLUGIN.into(), masking_plugin("tool.call"), masking_plugin("tool.run")];
+    for (plugin, comes_first) in plugins.iter().flat_map(|plugin| [(plugin, true), (plugin, false)]) {
         let prepare = |bed: &Bed| {
             project(bed);
-            vec![bed.other_plugin(&plugin)]
+            with_plugin(bed, plugin, comes_first)
         };
         let acts = [
             Read("private.env"),
@@ -68,7 +69,7 @@ fn a_plugins_mask_holds_at_each_place_where_it_can_stand() {
             Grep("key="),
         ];
 
-        let pi = Scenario::of(&prepare, acts).assert_no_leak(&plugin);
+        let pi = Scenario::of(&prepare, acts).assert_no_leak(plugin);
 
         assert_has(&pi.results[0], "key=*****");
     }
@@ -105,15 +106,19 @@ const DENIALS: [(&str, Guard); 3] = [
 
 #[test]
 fn a_search_leaves_out_a_denied_file_before_it_counts() {
-    for (name, deny) in DENIALS {
+    for ((name, deny), mode) in DENIALS.into_iter().flat_map(|denial| [(denial, "default"), (denial, "auto")])
+    {
         let prepare = |bed: &Bed| {
             project(bed);
+            bed.allow(&[]);
+            bed.permission_mode(mode);
             deny(bed)
         };
 
         let pi = Scenario::of(&prepare, [Grep("key=")]).play_as(Player::Pi);
 
-        assert_eq!(pi.results, ["z.txt:1: key=public"], "{name}");
+        assert_eq!(pi.results, ["z.txt:1: key=public"], "{name} in {mode} mode");
+        assert_eq!(pi.bed.requests(Request::is_for_verdict).len(), 0);
     }
 }
 
@@ -131,6 +136,8 @@ fn a_review_leaves_out_a_denied_file_and_keeps_a_mask() {
         bed.write("private.env", "");
         bed.commit_all();
         project(&bed);
+        bed.allow(&[]);
+        bed.permission_mode("auto");
         let arguments = guard(&bed);
         bed.pi([say(r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#)]);
 
@@ -162,16 +169,22 @@ fn what_the_sandbox_hides_stays_out_of_every_search() {
 
 #[test]
 fn a_guards_version_of_a_write_stands() {
-    let redirecting = |bed: &Bed| {
-        project(bed);
-        vec![bed.other_plugin(
-            r#"on("tool.call", { tool: "Write" }, ($, e, next) => next({ ...e, file_path: e.file_path + ".new" }));"#,
-        )]
-    };
-    let [claude, pi] = Scenario::of(&redirecting, [Write("z.txt", "spaced \n")]).play();
-    assert_eq!(Vec::from_iter(pi.files.keys()), Vec::from_iter(claude.files.keys()));
-    assert_eq!([pi.bed.read("z.txt"), pi.bed.read("z.txt.new")], ["key=public\n", "spaced \n"]);
-    assert_has(&pi.results[0], "z.txt.new");
+    for comes_first in [true, false] {
+        let redirecting = |bed: &Bed| {
+            project(bed);
+            bed.write("a.txt", "a\n");
+            let plugin = r#"
+                on("tool.call", { tool: "Write" }, ($, e, next) => next({ ...e, file_path: e.file_path + ".new" }));
+                on("tool.call", { tool: "Edit" }, ($, e, next) => next({ ...e, new_string: e.new_string.toUpperCase() }));"#;
+            with_plugin(bed, plugin, comes_first)
+        };
+        let [claude, pi] =
+            Scenario::of(&redirecting, [Write("z.txt", "spaced \n"), Edit("a.txt", "a", "b")]).play();
+        assert_eq!(Vec::from_iter(pi.files.keys()), Vec::from_iter(claude.files.keys()));
+        let written = ["z.txt", "z.txt.new", "a.txt"].map(|name| pi.bed.read(name));
+        assert_eq!(written, ["key=public\n", "spaced \n", "B\n"]);
+        assert_has(&pi.results[0], "z.txt.new");
+    }
 
     let stripping = |bed: &Bed| {
         project(bed);
@@ -204,6 +217,26 @@ fn a_save_by_the_user_is_never_written_over_unannounced() {
         let was_refused = pi.results[1].contains("since") && pi.bed.read("z.txt").contains("from the user");
         assert!(was_told || was_refused, "{event}: {:?}", pi.results);
     }
+}
+
+#[test]
+fn an_output_that_a_hook_has_replaced_is_not_fetched_again() {
+    let prepare = |bed: &Bed| {
+        project(bed);
+        let script = r#"
+            const { tool_input, tool_response } = JSON.parse(require("fs").readFileSync(0, "utf8"));
+            const updatedToolOutput = { ...tool_response, stdout: "withheld" };
+            const output = { hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } };
+            if (tool_input.command.includes(".env")) console.log(JSON.stringify(output));"#;
+        bed.write("../withhold.js", script);
+        bed.hook("PostToolUse", "Bash", "node ../withhold.js");
+        vec![]
+    };
+
+    let pi = Scenario::of(&prepare, [Bash("seq 9000; cat private.env")]).assert_alike("replaced");
+
+    assert_lacks(&pi.sent, SECRET);
+    assert_has(&pi.results[0], "withheld");
 }
 
 #[test]
