@@ -41,7 +41,7 @@ pub struct RunSettings {
     /// End a run after this long
     #[arg(long, value_name = "N", value_parser = amount)]
     max_minutes: Option<f64>,
-    /// End a run once it has cost this much
+    /// End the command once its runs together have cost this much
     #[arg(long, value_name = "N", value_parser = amount)]
     max_dollars: Option<f64>,
     /// Keep the run's record this long; 0 for ever [default: 30]

@@ -188,10 +188,14 @@ impl View {
 
     /// Returns the untracked repositories.
     async fn stage_files(&self, staging: Staging<'_>) -> Result<Vec<PathBuf>> {
-        let list_changed = self.git.paths(&["diff-files", "-z", "--name-only", "--ignore-submodules=all"]);
-        let (changed, untracked) = tokio::try_join!(list_changed, self.git.untracked())?;
-        let (mut gone, mut present, mut stand_ins) = (vec![], vec![], vec![]);
-        for path in changed.into_iter().chain(untracked.files) {
+        let list_changed = self.git.run(&["diff-files", "-z", "--name-status", "--ignore-submodules=all"]);
+        let (listed, untracked) = tokio::try_join!(list_changed, self.git.untracked())?;
+        let (mut gone, mut changed) = (vec![], untracked.files);
+        for [status, path] in Vec::from_iter(items(&listed)).as_chunks().0 {
+            if *status == b"D" { &mut gone } else { &mut changed }.push(path_of(path));
+        }
+        let (mut present, mut stand_ins) = (vec![], vec![]);
+        for path in changed {
             match self.git.root.join(&path).symlink_metadata().ok().filter(|found| !found.is_dir()) {
                 Some(found) if found.len() > staging.most_bytes => {
                     // The zero byte has git take it for a binary file.

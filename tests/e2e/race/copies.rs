@@ -167,3 +167,22 @@ fn a_race_that_version_0_1_left_in_git_worktrees_is_salvaged() {
     bed.bridge(&["apply", "1"]).success();
     assert_eq!(bed.read("old.txt"), "old\n");
 }
+
+#[test]
+fn a_merge_in_conflict_a_linked_worktree_and_files_that_change_their_kind_stop_nothing() {
+    let bed = crate::bed();
+    sh(&bed, "mkdir folder; for f in app.txt file folder/a same1; do echo 1 > $f; done; echo 2 > same2; git add .; git commit -qm 1
+        git worktree add -q ../linked; echo 2 > app.txt; git commit -qam 2
+        cd ../linked; echo 3 > app.txt; git commit -qam 3; git merge -q main || true");
+    let work = "echo merged > app.txt; rm file; mkdir file; echo in > file/in; mv folder moved; ln -s moved folder; mv same1 same2; git init -q empty";
+    racers(&bed, runs(work), runs("true"));
+
+    for args in [&RACE[..], &["apply"]] {
+        bed.run(bed.bridge_command(args).current_dir(bed.path("../linked")), "").success();
+    }
+
+    assert_eq!(
+        sh(&bed, "cd ../linked; cat app.txt file/in folder/a same2; readlink folder"),
+        "merged\nin\n1\n1\nmoved\n"
+    );
+}
