@@ -3,6 +3,7 @@ import type { On } from "claude-code";
 import { notify } from "./bridge.ts";
 import { isPiAgent, loopOf, reports } from "./loops.ts";
 
+const PIS_REPORT = /^(pi failed:|pi stopped:|— answered by pi)/m;
 const NOT_PI = "pi failed: Claude Code ran this agent on another model, so its answer was discarded. Run /pi:setup.";
 
 export function hookAgents(on: On): void {
@@ -28,7 +29,7 @@ export function hookAgents(on: On): void {
     const report = reports.get(e.agentId);
     reports.delete(e.agentId);
     if (report?.consumed !== undefined) return { consumed: report.consumed };
-    const isImpostor = e.subagentType.startsWith("pi:") && e.status === "completed" && !/^(pi failed:|pi stopped:|— answered by pi)/m.test(e.text);
+    const isImpostor = e.subagentType.startsWith("pi:") && e.status === "completed" && !PIS_REPORT.test(e.text);
     const text = report?.text ?? (e.status === "stopped" ? (await report?.stopped)?.text : undefined);
     return next({ ...e, text: text ?? (report === undefined && isImpostor ? NOT_PI : e.text) });
   });

@@ -18,7 +18,8 @@ function slim(result: unknown): unknown {
   return JSON.parse(JSON.stringify(result ?? null, (key, value: unknown) => (BULKY.has(key) ? undefined : value)));
 }
 
-function inputOf({ tool: _tool, tool_use_id: _id, agentId: _agent, requestMeta: _meta, ...input }: ToolCallInput): Record<string, unknown> {
+function inputOf(e: ToolCallInput): Record<string, unknown> {
+  const { tool: _tool, tool_use_id: _id, agentId: _agent, requestMeta: _meta, ...input } = e;
   return input;
 }
 
@@ -67,8 +68,10 @@ export function hookCalls(on: On): void {
     // What a plugin beneath this hook has made of the result, stands.
     const own = next.trace.find(({ tier }) => tier === "core")?.returned;
     if (JSON.stringify(own?.result) !== JSON.stringify(outcome.result)) return outcome;
-    const replaced = await send<Replaced | null>($, { kind: "ran", key, call: e.tool_use_id, tool: e.tool, input: inputOf(e), result: slim(outcome.result) });
+    const ran = { key, call: e.tool_use_id, tool: e.tool, input: inputOf(e), result: slim(outcome.result) };
+    const replaced = await send<Replaced | null>($, { kind: "ran", ...ran });
     if (!replaced) return outcome;
-    return replaced.kind === "error" ? { deny: replaced.message } : ({ result: replaced.result, context: outcome.context } as typeof outcome);
+    if (replaced.kind === "error") return { deny: replaced.message };
+    return { result: replaced.result, context: outcome.context } as typeof outcome;
   }).catch(($, e, next) => ({ deny: `pi-bridge failed: ${next.error.message ?? next.error.kind}` }));
 }

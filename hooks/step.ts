@@ -1,5 +1,6 @@
 // Answers every model request of a `pi/…` agent. Steps of other models never enter these hooks.
-import type { ApiContentBlock, EngineInterface, On, StreamNext, TurnCompleteInput, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
+import type { ApiContentBlock, EngineInterface, On, StreamNext, TurnCompleteInput } from "claude-code";
+import type { TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { exchange, messageOf, notify, send } from "./bridge.ts";
 import { show } from "./display.ts";
 import { intercept } from "./intercept.ts";

@@ -1,5 +1,6 @@
 //! One turn of a pi agent: a run of pi, cut into steps at its tool calls, then the hand-back.
 
+mod ending;
 mod intake;
 
 use super::agents::Agents;
@@ -8,7 +9,7 @@ use super::dialog;
 use super::handback::{self, Handback};
 use super::host::Host;
 use super::messages::Message;
-use super::protocol::{Action, Opening, Step, StopReason};
+use super::protocol::{Opening, Step, StopReason};
 use super::reminders;
 use super::response::Response;
 use super::side::Side;
@@ -19,13 +20,9 @@ use crate::runner::{Finished, Update};
 use serde_json::json;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
-
-/// How long a run whose step has gone waits to hear why.
-const EXPLANATION_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Turn {
     key: String,
@@ -214,87 +211,5 @@ impl Turn {
         let display =
             self.agents.board.lock().update(self.opening.label.as_deref().unwrap_or(&record.agent), record);
         host.send(display).await;
-    }
-
-    async fn finish(&mut self, mut finished: Finished, host: &Host) {
-        *self.side.remote.lock() = None;
-        self.calls.discard();
-        if let Some(record) = &finished.record {
-            self.display(record, host).await;
-        }
-        self.end_background_commands(host).await;
-        for (model, usage) in self.finished.take().map(|earlier| earlier.outcome.usage).unwrap_or_default() {
-            *finished.outcome.usage.entry(model).or_default() += usage;
-        }
-        self.answered = std::mem::take(&mut *self.side.askers.lock());
-        self.stage = Stage::HandingBack(match self.commission {
-            Some(_) => Handback::of_taken(&finished),
-            None => Handback::new(&finished, self.answered.clone()),
-        });
-        self.finished = Some(finished);
-    }
-
-    /// An agent with a command in the background would never end, and its parent would wait.
-    async fn end_background_commands(&self, host: &Host) {
-        if host.is_gone() {
-            return;
-        }
-        let tasks = std::mem::take(&mut *self.side.background.lock());
-        for id in tasks {
-            // It fails for a command that has ended by itself.
-            let _ = host.act(Action::StopTask { id }).await;
-        }
-    }
-
-    /// Listens between two steps, until `claimed`. Returns whether the run has ended.
-    pub async fn attend(&mut self, claimed: impl Future<Output = ()>, host: &Host) -> bool {
-        let mut claimed = std::pin::pin!(claimed);
-        while let Stage::Running(running) = &mut self.stage {
-            let update = tokio::select! {
-                () = &mut claimed => return false,
-                () = host.gone() => return false,
-                update = running.updates.recv() => update,
-            };
-            match update {
-                Some(Update::Snapshot(record)) => self.display(&record, host).await,
-                Some(Update::Finished(finished)) => self.finish(*finished, host).await,
-                Some(update) => running.held.push_back(update),
-                None => self.finish(Finished::lost(), host).await,
-            }
-        }
-        self.was_left_running
-    }
-
-    /// The step has gone. The hook says next whether it was stopped or killed, unless Claude Code is exiting.
-    async fn abandon(&mut self, host: &Host) {
-        let Some(remote) = self.side.remote() else { return };
-        let unexplained = tokio::spawn(async move {
-            tokio::time::sleep(EXPLANATION_WAIT).await;
-            remote.cancel("it was stopped in Claude Code.");
-        });
-        self.drain(host).await;
-        unexplained.abort();
-    }
-
-    /// Waits for a run that has been told to stop.
-    async fn drain(&mut self, host: &Host) {
-        while let Stage::Running(running) = &mut self.stage {
-            match running.updates.recv().await {
-                Some(Update::Finished(finished)) => self.finish(*finished, host).await,
-                Some(_) => {}
-                None => self.finish(Finished::lost(), host).await,
-            }
-        }
-    }
-
-    /// Returns the turn's last run, unless a slash command takes it.
-    pub async fn end(&mut self, host: &Host) -> Option<Finished> {
-        self.drain(host).await;
-        self.end_background_commands(host).await;
-        let finished = self.finished.take()?;
-        match self.commission.take() {
-            Some(commission) => commission.finished.send(finished).err(),
-            None => Some(finished),
-        }
     }
 }
