@@ -61,8 +61,9 @@ fn disallowed_tools_are_neither_offered_nor_run() {
 #[test]
 fn each_role_has_its_prompt_its_model_and_its_tools() {
     let (reading, working) = (["read", "grep", "find", "ls"], ["read", "bash", "edit", "write"]);
+    let reviewing = ["read", "git_history", "grep", "find", "ls"];
     for (role, tools) in
-        [("scout", reading), ("planner", reading), ("reviewer", reading), ("debugger", working)]
+        [("scout", &reading[..]), ("planner", &reading), ("reviewer", &reviewing), ("debugger", &working)]
     {
         let bed = bed();
         bed.plugin_settings(json!({"model": "unpriced", format!("{role}_model"): "glm-5"}));
