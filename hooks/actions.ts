@@ -85,7 +85,9 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
     }
     case "tell": {
       show($, action.text);
-      return done(await $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } }));
+      const { deny } = await $.session.append({ message: { type: "user", content: [{ type: "text", text: action.text }] } });
+      if (deny !== undefined) show($, `Claude was not told of this: ${deny}`);
+      return done({ deny });
     }
     case "shell":
       return shell($, action.call, action.input as Record<string, unknown>);

@@ -8,6 +8,9 @@ import type { Action, Event, Out, Request } from "./wire.ts";
 
 export type Capture = () => Promise<string>;
 
+/** How Claude Code ends a process of ours as it exits. */
+export const TERMINATED = "pi-bridge was told to exit.";
+
 let settings: PluginOptions = {};
 
 export function useSettings(options: PluginOptions): void {
@@ -61,6 +64,7 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
     abandon($, actions);
   }
   if (stderr) throw new Error(stderr.trim());
+  if ((await child.result).signal === "SIGTERM") throw new Error(TERMINATED);
 }
 
 /** Sends an event and resolves to its reply, if it has one. */

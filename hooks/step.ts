@@ -1,7 +1,7 @@
 // Answers every model request of a `pi/…` agent. Steps of other models never enter these hooks.
 import type { ApiContentBlock, EngineInterface, On, StreamNext, TurnCompleteInput } from "claude-code";
 import type { TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
-import { exchange, messageOf, notify, send } from "./bridge.ts";
+import { exchange, messageOf, notify, send, TERMINATED } from "./bridge.ts";
 import { show } from "./display.ts";
 import { intercept } from "./intercept.ts";
 import { forget, type Loop, loopOf, newInterval, repliesForLead, reports, workingKey } from "./loops.ts";
@@ -100,8 +100,8 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
       }
     }
   } catch (error) {
-    // Claude Code aborts a step's process as it exits, and may not end the turn.
-    const isExiting = !next.signal.aborted && messageOf(error).endsWith(" aborted");
+    // A stop, though Claude Code may not end the turn.
+    const isExiting = !next.signal.aborted && messageOf(error) === TERMINATED;
     if (isExiting) await send($, { kind: "turnEnd", key, turn: e.turnId, isAborted: true }).catch(() => {});
     failure = `pi failed: ${messageOf(error)}`;
   }

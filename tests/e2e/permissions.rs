@@ -165,3 +165,15 @@ fn the_dialog_for_a_pi_extensions_tool_names_the_tool_and_its_input() {
     assert_has(&dialog, "staging");
     eventually("the tool has run", || bed.path("deployed-staging").exists());
 }
+
+#[test]
+fn a_background_result_that_a_plugin_keeps_from_claude_says_so() {
+    let bed = bed();
+    let plugin = bed.other_plugin(r#"on("session.append", { door: "note" }, () => ({ deny: "no notes" }));"#);
+    bed.pi([say("an answer")]);
+    let tui = bed.tui(&[&plugin]);
+
+    tui.enter("/pi:rescue --background work");
+
+    assert_has(&tui.wait_for("Claude was not told of this: no notes"), "an answer");
+}

@@ -6,6 +6,7 @@ use crate::claude::protocol::Action;
 use crate::pi::operation::{Command, Ruling};
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
+use std::io::Read;
 
 /// pi's longest timeout, which stands for none. Claude Code lowers it to the user's limit.
 const NO_TIMEOUT_MS: f64 = i32::MAX as f64;
@@ -43,7 +44,7 @@ impl Toolbox {
         }
         // Claude Code takes exit code 1 of `grep`, `diff` and the like for a success.
         let exit_code = Some(output.record["returnCodeInterpretation"].is_string().into());
-        let saved = output.record["persistedOutputPath"].as_str().filter(|file| output.text.contains(file));
+        let saved = output.record["persistedOutputPath"].as_str().filter(|file| previews(&output.text, file));
         let output = match saved {
             Some(file) => self.end_of(file).await.unwrap_or_else(|_| output.text.clone()),
             None if output.text == "(Bash completed with no output)" => String::new(),
@@ -91,6 +92,17 @@ impl Toolbox {
         let Some((_, lines)) = end.text.split_once('\n') else { bail!("the output has no whole line") };
         Ok(format!("{}\n\n[Showing the end. Full output: {file}]", last_lines(lines)))
     }
+}
+
+/// Whether `text` still names `file` and shows how it starts. If not, a guard has had something to
+/// hide in this output, and might not know its end under another command.
+fn previews(text: &str, file: &str) -> bool {
+    let preview =
+        text.split_once("\nPreview (").and_then(|(_, rest)| rest.split_once('\n')?.1.rsplit_once("\n..."));
+    let Some((preview, _)) = preview.filter(|_| text.contains(file)) else { return false };
+    let mut start = vec![];
+    let read = std::fs::File::open(file).and_then(|file| file.take(END_BYTES as u64).read_to_end(&mut start));
+    read.is_ok() && String::from_utf8_lossy(&start).trim_start().starts_with(preview.trim())
 }
 
 fn last_lines(text: &str) -> &str {
