@@ -18,7 +18,8 @@ const CUT_OFF = "pi-bridge was stopped in the middle of the run. A follow-up res
 
 async function openingOf($: EngineInterface, e: TurnStepInput, { text, prompt, spawn }: Loop): Promise<Opening> {
   const [session, agents] = await Promise.all([$.session.info(), $.agent.list()]);
-  const spawned = { permissionMode: spawn?.permissionMode, isResumed: spawn?.resume !== undefined };
+  const isForeground = spawn?.background === false;
+  const spawned = { permissionMode: spawn?.permissionMode, isResumed: spawn?.resume !== undefined, isForeground };
   const task = prompt ?? { text, isTyped: false };
   const opening = { ...spawned, ...task, isShielded: await isShielded($), model: e.model, transcript: session.transcriptPath };
   if (e.agentId === undefined) return { ...opening, seat: "main", agentType: session.agentType, effort: e.effort?.toString() };

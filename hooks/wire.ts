@@ -22,6 +22,10 @@ export type Opening = { text: string, model: string, seat: Seat,
  */
 isResumed: boolean, 
 /**
+ * Its parent's call waits for it.
+ */
+isForeground: boolean, 
+/**
  * The user typed the text, as against a model writing it.
  */
 isTyped: boolean, 

@@ -88,9 +88,12 @@ impl Handback {
         response: &mut Response<'_>,
         host: &Host,
     ) -> Option<StopReason> {
-        if self.ending != Ending::Answered && matches!(opening.seat, Seat::Subagent | Seat::Workflow) {
+        let is_stopped = matches!(self.ending, Ending::Cancelled { .. }) && opening.seat == Seat::Subagent;
+        // Stopping an agent in the foreground would tell its parent of an interruption, and nothing of the report.
+        let is_marked = self.ending != Ending::Answered && !(is_stopped && opening.is_foreground);
+        if is_marked && matches!(opening.seat, Seat::Subagent | Seat::Workflow) {
             let report = self.report.clone();
-            if matches!(self.ending, Ending::Cancelled { .. }) && opening.seat == Seat::Subagent {
+            if is_stopped {
                 host.send(Out::Stopped { report: report.clone() }).await;
                 if host.act(Action::StopTask { id: key.into() }).await.is_ok() || host.is_gone() {
                     return None;

@@ -88,6 +88,8 @@ pub struct Opening {
     pub seat: Seat,
     /// The agent has had a turn before.
     pub is_resumed: bool,
+    /// Its parent's call waits for it.
+    pub is_foreground: bool,
     /// The user typed the text, as against a model writing it.
     pub is_typed: bool,
     /// An organization's policy keeps Claude Code's requests, reminders and hook events from the plugin.

@@ -58,7 +58,9 @@ fn cancel_ends_a_foreground_agents_command_and_the_main_loops() {
         bed.bridge(&["cancel"]).success();
 
         assert_command_ends(&bed);
-        assert_has(&session.wait().success(), "pi stopped: the run was cancelled");
+        let printed = session.wait().success();
+        let told = if arguments.is_empty() { bed.told_claude() } else { printed };
+        assert_has(&told, "pi stopped: the run was cancelled");
     }
 }
 
