@@ -23,5 +23,5 @@ case $* in
   *) usage >&2 && exit 2 ;;
 esac
 
-build_test_bed
+build_harness
 exec target/debug/smoke "$@"

@@ -21,7 +21,7 @@ source scripts/tools.sh
 
 if [ "${1-}" = --demo ]; then
   use_pinned
-  build_test_bed
+  build_harness
   exec target/debug/demo
 fi
 

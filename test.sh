@@ -56,5 +56,5 @@ fi
 cargo test --locked --workspace --no-fail-fast
 
 heading "Smoke test"
-build_test_bed
+build_harness
 target/debug/smoke

@@ -22,11 +22,11 @@ async function openingOf($: EngineInterface, e: TurnStepInput, { text, prompt, s
   const spawned = { permissionMode: spawn?.permissionMode, isResumed: spawn?.resume !== undefined, isForeground };
   const task = prompt ?? { text, isTyped: false };
   const opening = { ...spawned, ...task, isShielded: await isShielded($), model: e.model, transcript: session.transcriptPath };
-  if (e.agentId === undefined) return { ...opening, seat: "main", agentType: session.agentType, effort: e.effort?.toString() };
+  if (e.agentId === undefined) return { ...opening, agentKind: "main", agentType: session.agentType, effort: e.effort?.toString() };
   const agent = agents.find(({ id }) => id === e.agentId);
   return {
     ...opening,
-    seat: agent === undefined ? "workflow" : agent.teammateId === undefined ? "subagent" : "teammate",
+    agentKind: agent === undefined ? "workflow" : agent.teammateId === undefined ? "subagent" : "teammate",
     agentType: agent?.type ?? spawn?.subagentType,
     label: agent?.name ?? agent?.description,
     effort: agent?.effort?.toString(),

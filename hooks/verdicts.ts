@@ -18,8 +18,8 @@ const undecided = new Map<string, () => Promise<boolean>>();
 const judged = new Map<string, { call: Call; giveUp: AbortController }>();
 
 /** Claude Code lets no plugin make a call as an in-process teammate or as a workflow's agent. */
-export function canBeJudged({ seat, isShielded }: Opening): boolean {
-  return (seat === "subagent" || seat === "main") && !isShielded;
+export function canBeJudged({ agentKind, isShielded }: Opening): boolean {
+  return (agentKind === "subagent" || agentKind === "main") && !isShielded;
 }
 
 /** Nothing, if no verdict came. The call has then not run. */

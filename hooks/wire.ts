@@ -6,6 +6,8 @@ export type Action = { "kind": "capture" } | { "kind": "ask", question: string, 
  */
 call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "directory" } | { "kind": "restrictions" } | { "kind": "settings" } | { "kind": "isShielded" } | { "kind": "version" } | { "kind": "configure", name: string, value: boolean, };
 
+export type AgentKind = "subagent" | "workflow" | "teammate" | "main";
+
 export type Chunk = { "kind": "text", index: number, text: string, } | { "kind": "thinking", index: number, text: string, } | { "kind": "tool", index: number, id: string, name: string, } | { "kind": "input", index: number, json: string, } | { "kind": "stop", stopReason: StopReason, usage: ContextUsage, };
 
 export type CommandOutput = { text: string, exitCode: number, };
@@ -16,7 +18,7 @@ export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, 
 
 export type JsonValue = unknown;
 
-export type Opening = { text: string, model: string, seat: Seat, 
+export type Opening = { text: string, model: string, agentKind: AgentKind, 
 /**
  * The agent has had a turn before.
  */
@@ -73,8 +75,6 @@ export type Row = { door: string, origin: string, name?: string,
  * Blocks of the Messages API.
  */
 content: Array<JsonValue>, };
-
-export type Seat = "subagent" | "workflow" | "teammate" | "main";
 
 export type Step = { key: string, turn: string, 
 /**

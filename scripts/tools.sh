@@ -19,7 +19,7 @@ for needed in cargo git npm; do
   type -P "$needed" >/dev/null || { echo "$needed is not on PATH. This script needs Rust, git and npm." >&2 && exit 1; }
 done
 
-build_test_bed() {
+build_harness() {
   cargo build --locked --workspace --bins
 }
 

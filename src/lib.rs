@@ -6,26 +6,13 @@ compile_error!("pi-bridge runs on Linux and macOS only. On Windows, run Claude C
 pub mod claude;
 pub mod cli;
 pub mod commands;
-pub mod crew;
-pub mod doctor;
-pub mod environment;
-pub mod git;
-pub mod group;
-pub mod identity;
+pub mod engine;
+pub mod os;
 pub mod pi;
-pub mod race;
 pub mod records;
-pub mod review;
-pub mod roles;
 pub mod run;
-pub mod runner;
-pub mod search;
-pub mod secrets;
-pub mod settings;
-pub mod storage;
-pub mod supervisor;
-pub mod sync;
 pub mod text;
+pub mod workflows;
 
 #[cfg(test)]
 mod testing;

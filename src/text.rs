@@ -85,6 +85,24 @@ pub fn fenced(language: &str, content: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", content.trim_end_matches('\n'))
 }
 
+/// Aligned columns with no borders.
+pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING);
+    for row in rows {
+        table.add_row(row.iter().map(|cell| printable(cell)));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
+
+/// [`columns`] under a line of headings.
+pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    columns([headings.map(String::from)].into_iter().chain(rows).map(Vec::from))
+}
+
 /// The items of a list that a person typed with commas.
 pub fn comma_list(text: &str) -> Vec<String> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()

@@ -53,7 +53,7 @@ fn the_extensions_wire_types_are_current() {
     check("src/pi/extension/wire.ts", |all| {
         all.visit::<Ask>();
         all.visit::<crate::pi::operation::Ruling>();
-        all.visit::<Instructions>();
+        all.visit::<crate::run::brief::Instructions>();
         all.visit::<Delivery>();
         all.visit::<Offer>();
     });

@@ -1,10 +1,11 @@
 //! The slash commands and the terminal's.
 
 use crate::measure::{Target, compare, ms, ratio, timed};
-use crate::{bare_pi, bed};
-use ::bed::*;
-use pi_bridge::environment::Environment;
-use pi_bridge::{git::Git, review};
+use crate::{bare_pi, harness};
+use ::harness::*;
+use pi_bridge::os::environment::Environment;
+use pi_bridge::os::git::Git;
+use pi_bridge::workflows::review;
 use std::process::Command;
 
 const ROUNDS: usize = 7;
@@ -14,19 +15,20 @@ fn time(command: &mut Command) -> f64 {
     timed(|| assert!(command.output().unwrap().status.success()))
 }
 
-fn with_records(count: usize) -> Bed {
-    let bed = bed();
-    bed.pi([say("ok")]);
-    bed.bridge(&["run", "work"]).success();
-    let (dir, record) = bed.records().remove(0);
+fn with_records(count: usize) -> Harness {
+    let harness = harness();
+    harness.pi([say("ok")]);
+    harness.bridge(&["run", "work"]).success();
+    let (dir, record) = harness.records().remove(0);
     let (start, _) = dir.to_str().unwrap().rsplit_once('-').unwrap();
-    (1..count).for_each(|n| bed.write(&format!("{start}-{n:012x}/run.json"), record.to_string()));
-    bed
+    (1..count).for_each(|n| harness.write(&format!("{start}-{n:012x}/run.json"), record.to_string()));
+    harness
 }
 
 pub fn status() {
     let (few, many) = (with_records(10), with_records(10_000));
-    let terminal = |bed: &Bed| ["status", "usage"].map(|name| time(&mut bed.bridge_command(&[name])));
+    let terminal =
+        |harness: &Harness| ["status", "usage"].map(|name| time(&mut harness.bridge_command(&[name])));
     compare(
         &many,
         ROUNDS,
@@ -43,56 +45,60 @@ pub fn status() {
 }
 
 pub fn run() {
-    let bed = bed();
+    let harness = harness();
     let to_request = |start: &dyn Fn() -> Running| {
-        bed.pi([say("ok")]);
+        harness.pi([say("ok")]);
         let started = std::time::Instant::now();
         start().wait().success();
-        [ms(started, bed.last_pi_request().at)]
+        [ms(started, harness.last_pi_request().at)]
     };
-    let ours = || to_request(&|| bed.spawn(&mut bed.bridge_command(&["run", "work"]), ""));
-    let bare = || to_request(&|| bare_pi(&bed, &[], "work"));
-    let rescue = || to_request(&|| crate::session(&bed, "pi:pi", "/pi:rescue work"));
+    let ours = || to_request(&|| harness.spawn(&mut harness.bridge_command(&["run", "work"]), ""));
+    let bare = || to_request(&|| bare_pi(&harness, &[], "work"));
+    let rescue = || to_request(&|| crate::session(&harness, "pi:pi", "/pi:rescue work"));
     let contenders =
         [("pi-bridge run", &ours as _), ("bare pi", &bare as _), ("claude --print /pi:rescue", &rescue as _)];
-    let [[ours], [bare], _] = compare(&bed, ROUNDS, ["ms to the request"], contenders);
+    let [[ours], [bare], _] = compare(&harness, ROUNDS, ["ms to the request"], contenders);
     ratio("pi-bridge run, of bare pi", ours / bare, Target::None);
 }
 
 pub fn panel() {
-    let bed = bed();
-    bed.write("app.py", "one\n");
-    bed.commit_all();
-    bed.write("app.py", "two\n");
+    let harness = harness();
+    harness.write("app.py", "one\n");
+    harness.commit_all();
+    harness.write("app.py", "two\n");
     let review = |models: &str, is_slash: bool| {
         let approval = json!({"verdict": "approve", "summary": "Fine.", "findings": []}).to_string();
-        bed.rule(move |request| request.is_pis().then(|| say(&approval).delayed(4000)));
-        let mut slash = bed.claude_command(&["--print", &format!("/pi:review --models {models}")]);
-        let mut terminal = bed.bridge_command(&["review", "--models", models]);
+        harness.rule(move |request| request.is_pis().then(|| say(&approval).delayed(4000)));
+        let mut slash = harness.claude_command(&["--print", &format!("/pi:review --models {models}")]);
+        let mut terminal = harness.bridge_command(&["review", "--models", models]);
         time(if is_slash { &mut slash } else { &mut terminal })
     };
     let both = |models| [false, true].map(|is_slash| review(models, is_slash));
     let (four, one) = (|| both("kimi-k2,kimi-k2-thinking,glm-5,unpriced"), || both("kimi-k2"));
-    let [four, one] =
-        compare(&bed, 3, ["ms, terminal", "ms, slash"], [("a panel of four", &four), ("one member", &one)]);
+    let [four, one] = compare(
+        &harness,
+        3,
+        ["ms, terminal", "ms, slash"],
+        [("a panel of four", &four), ("one member", &one)],
+    );
     ratio("terminal, of one member", four[0] / one[0], Target::AtMost(1.2));
     ratio("slash command, of one member", four[1] / one[1], Target::AtMost(1.2));
 }
 
 pub fn diff() {
-    let bed = bed();
+    let harness = harness();
     let write = |word: &str| {
         for file in 0..250 {
-            bed.write(
+            harness.write(
                 &format!("src/{file}.txt"),
                 (0..100).map(|line| format!("{word} line {line} of file {file}\n")).collect::<String>(),
             );
         }
     };
     write("old");
-    bed.commit_all();
+    harness.commit_all();
     write("new");
-    let variables = bed
+    let variables = harness
         .command("git")
         .get_envs()
         .map(|(name, value)| (name.display().to_string(), value.unwrap().display().to_string()))
@@ -100,11 +106,11 @@ pub fn diff() {
     let (environment, runtime) =
         (Environment(variables), tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
     let prepare = async || {
-        review::prepare(&Git::open(&bed.project, &environment).await?, &review::Target::WorkingTree).await
+        review::prepare(&Git::open(&harness.project, &environment).await?, &review::Target::WorkingTree).await
     };
     let ours = || [timed(|| assert_eq!(runtime.block_on(prepare()).unwrap().files.len(), 250))];
-    let git = || [time(bed.command("git").arg("diff"))];
+    let git = || [time(harness.command("git").arg("diff"))];
     let [[ours], [git]] =
-        compare(&bed, 21, ["ms, 50,000 lines"], [("preparing a review", &ours), ("git diff", &git)]);
+        compare(&harness, 21, ["ms, 50,000 lines"], [("preparing a review", &ours), ("git diff", &git)]);
     ratio("of git diff", ours / git, Target::AtMost(2.0));
 }

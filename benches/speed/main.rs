@@ -9,7 +9,7 @@ mod races;
 mod start;
 mod steady;
 
-use ::bed::*;
+use ::harness::*;
 
 const MEASURES: [(&str, fn()); 16] = [
     ("start-warm", start::warm),
@@ -40,26 +40,27 @@ fn main() {
     }
 }
 
-fn bed() -> Bed {
-    Bed::new(env!("CARGO_BIN_EXE_pi-bridge"))
+fn harness() -> Harness {
+    Harness::new(env!("CARGO_BIN_EXE_pi-bridge"))
 }
 
-fn bare_pi(bed: &Bed, args: &[&str], prompt: &str) -> Running {
-    bed.spawn(bed.command("pi").args(["--mode", "json"]).args(args), prompt)
+fn bare_pi(harness: &Harness, args: &[&str], prompt: &str) -> Running {
+    harness.spawn(harness.command("pi").args(["--mode", "json"]).args(args), prompt)
 }
 
 /// A headless session that prints its result only. A native subagent's has no plugin.
-fn session(bed: &Bed, agent_type: &str, prompt: &str) -> Running {
-    let mut claude = if agent_type == NATIVE { bed.command("claude") } else { bed.claude_command(&[]) };
-    bed.spawn(claude.arg("--print"), prompt)
+fn session(harness: &Harness, agent_type: &str, prompt: &str) -> Running {
+    let mut claude =
+        if agent_type == NATIVE { harness.command("claude") } else { harness.claude_command(&[]) };
+    harness.spawn(claude.arg("--print"), prompt)
 }
 
 /// Claude starts these agents after `thinking_ms`. The gate opens as it writes the calls.
-fn claude_starts(bed: &Bed, agent_type: &str, prompts: &[&str], thinking_ms: u64) -> Gate {
+fn claude_starts(harness: &Harness, agent_type: &str, prompts: &[&str], thinking_ms: u64) -> Gate {
     let called = Gate::default();
     let opening = Reply::default().pause(thinking_ms).open(&called);
     let input = |prompt| json!({"subagent_type": agent_type, "description": "a task", "prompt": prompt, "name": format!("helper{}", prompts.len())});
-    bed.claude([prompts.iter().fold(opening, |reply, prompt| reply.call("Agent", input(prompt)))]);
+    harness.claude([prompts.iter().fold(opening, |reply, prompt| reply.call("Agent", input(prompt)))]);
     called
 }
 

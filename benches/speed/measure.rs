@@ -1,6 +1,6 @@
 //! Interleaved rounds, medians and ratios.
 
-use bed::Bed;
+use harness::Harness;
 use std::time::Instant;
 
 pub type Contender<'a, const M: usize> = (&'a str, &'a dyn Fn() -> [f64; M]);
@@ -25,7 +25,7 @@ pub fn quantile(samples: &[f64], share: f64) -> f64 {
 /// Runs the contenders in turn, `rounds` times after one round that warms the caches. Each gives
 /// one figure per unit. Prints and returns the medians.
 pub fn compare<const N: usize, const M: usize>(
-    bed: &Bed,
+    harness: &Harness,
     rounds: usize,
     units: [&str; M],
     contenders: [Contender<'_, M>; N],
@@ -34,9 +34,9 @@ pub fn compare<const N: usize, const M: usize>(
     for round in 0..=rounds {
         for turn in 0..N {
             let at = (turn + round) % N;
-            bed.reset_server();
+            harness.reset_server();
             let figures = contenders[at].1();
-            bed.assert_nothing_left();
+            harness.assert_nothing_left();
             samples[at].extend((round > 0).then_some(figures));
         }
     }

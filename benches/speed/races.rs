@@ -1,8 +1,8 @@
 //! A race in a large repository, as a slash command and in the terminal.
 
-use crate::bed;
+use crate::harness;
 use crate::measure::{Target, compare, ratio, timed};
-use ::bed::*;
+use ::harness::*;
 use std::process::Command;
 
 pub fn of_10_000_files() {
@@ -14,18 +14,18 @@ pub fn of_100_000_files() {
 }
 
 fn race(files: usize, rounds: usize) {
-    let bed = bed();
+    let harness = harness();
     for file in 0..files {
-        bed.write(&format!("src/{}/{file}.txt", file / 100), format!("file {file}\n"));
+        harness.write(&format!("src/{}/{file}.txt", file / 100), format!("file {file}\n"));
     }
-    bed.git(&["config", "gc.auto", "0"]);
-    assert!(bed.command("git").args(["add", "--all"]).status().unwrap().success());
-    bed.git(&["commit", "--quiet", "--message", "work"]);
-    bed.allow(&["Write"]);
-    bed.deny(&["Read(./.env)", "Read(./secrets/**)"]);
+    harness.git(&["config", "gc.auto", "0"]);
+    assert!(harness.command("git").args(["add", "--all"]).status().unwrap().success());
+    harness.git(&["commit", "--quiet", "--message", "work"]);
+    harness.allow(&["Write"]);
+    harness.deny(&["Read(./.env)", "Read(./secrets/**)"]);
     let time = |mut command: Command| {
         for model in ["kimi-k2", "glm-5"] {
-            bed.pi_on(
+            harness.pi_on(
                 model,
                 [call("write", json!({ "path": "src/0/0.txt", "content": model })), say("Done.")],
             );
@@ -35,10 +35,10 @@ fn race(files: usize, rounds: usize) {
             assert_eq!(report.matches("1 file +1 -1").count(), 2, "{report}");
         })]
     };
-    let slash = || time(bed.claude_command(&["--print", "/pi:rescue --race kimi-k2,glm-5 work"]));
-    let terminal = || time(bed.bridge_command(&["race", "--models", "kimi-k2,glm-5", "--write", "work"]));
+    let slash = || time(harness.claude_command(&["--print", "/pi:rescue --race kimi-k2,glm-5 work"]));
+    let terminal = || time(harness.bridge_command(&["race", "--models", "kimi-k2,glm-5", "--write", "work"]));
     let [[slash], [terminal]] = compare(
-        &bed,
+        &harness,
         rounds,
         ["ms, whole race"],
         [("/pi:rescue --race", &slash), ("pi-bridge race", &terminal)],

@@ -1,31 +1,31 @@
 //! From Claude's call to the agent's first model request.
 
 use crate::measure::{Target, compare, ms, ratio};
-use crate::{NATIVE, bare_pi, bed, claude_starts, session};
-use ::bed::*;
+use crate::{NATIVE, bare_pi, claude_starts, harness, session};
+use ::harness::*;
 use std::time::Instant;
 
 const ROUNDS: usize = 7;
 
-fn cold_pi(bed: &Bed, args: &[&str]) -> [f64; 1] {
-    bed.pi([say("ok")]);
+fn cold_pi(harness: &Harness, args: &[&str]) -> [f64; 1] {
+    harness.pi([say("ok")]);
     let start = Instant::now();
-    bare_pi(bed, args, "work").wait().success();
-    [ms(start, bed.last_pi_request().at)]
+    bare_pi(harness, args, "work").wait().success();
+    [ms(start, harness.last_pi_request().at)]
 }
 
-fn delegation(bed: &Bed, agent_type: &str, prompt: &str, thinking_ms: u64) -> [f64; 1] {
-    bed.pi([say("ok")]);
-    let called = claude_starts(bed, agent_type, &["work"], thinking_ms);
-    session(bed, agent_type, prompt).wait().success();
-    [ms(called.opened_at().unwrap(), bed.requests(|request| !request.is_main_loops())[0].at)]
+fn delegation(harness: &Harness, agent_type: &str, prompt: &str, thinking_ms: u64) -> [f64; 1] {
+    harness.pi([say("ok")]);
+    let called = claude_starts(harness, agent_type, &["work"], thinking_ms);
+    session(harness, agent_type, prompt).wait().success();
+    [ms(called.opened_at().unwrap(), harness.requests(|request| !request.is_main_loops())[0].at)]
 }
 
-fn warm_against_cold(bed: &Bed, times_sooner: f64) {
-    let (ours, bare) = (|| delegation(bed, "pi:pi", "have pi do it", 2000), || cold_pi(bed, &[]));
-    let native = || delegation(bed, NATIVE, "do it", 2000);
+fn warm_against_cold(harness: &Harness, times_sooner: f64) {
+    let (ours, bare) = (|| delegation(harness, "pi:pi", "have pi do it", 2000), || cold_pi(harness, &[]));
+    let native = || delegation(harness, NATIVE, "do it", 2000);
     let [[ours], [bare], _] = compare(
-        bed,
+        harness,
         ROUNDS,
         ["ms"],
         [("pi-bridge", &ours), ("cold pi", &bare), ("native subagent", &native)],
@@ -34,45 +34,45 @@ fn warm_against_cold(bed: &Bed, times_sooner: f64) {
 }
 
 pub fn warm() {
-    warm_against_cold(&bed(), 4.0);
+    warm_against_cold(&harness(), 4.0);
 }
 
 pub fn warm_with_packages() {
-    let bed = bed();
-    bed.pi_packages(&["pi-subagents"]);
-    warm_against_cold(&bed, 8.0);
+    let harness = harness();
+    harness.pi_packages(&["pi-subagents"]);
+    warm_against_cold(&harness, 8.0);
 }
 
 pub fn follow_up() {
-    let bed = bed();
+    let harness = harness();
     let ours = || {
         let called = Gate::default();
-        bed.pi([say("first answer"), say("ok")]);
+        harness.pi([say("first answer"), say("ok")]);
         let message = json!({"to": "helper", "summary": "more", "message": "more"});
-        bed.claude([
+        harness.claude([
             agent("pi:pi", "work"),
             Reply::default().pause(500).open(&called).call("SendMessage", message).after("first answer"),
         ]);
-        session(&bed, "pi:pi", "do it").wait().success();
-        [ms(called.opened_at().unwrap(), bed.last_pi_request().at)]
+        session(&harness, "pi:pi", "do it").wait().success();
+        [ms(called.opened_at().unwrap(), harness.last_pi_request().at)]
     };
     let resumed = || {
-        let _ = std::fs::remove_file(bed.path("earlier.jsonl"));
-        cold_pi(&bed, &["--session", "./earlier.jsonl"]);
-        cold_pi(&bed, &["--session", "./earlier.jsonl"])
+        let _ = std::fs::remove_file(harness.path("earlier.jsonl"));
+        cold_pi(&harness, &["--session", "./earlier.jsonl"]);
+        cold_pi(&harness, &["--session", "./earlier.jsonl"])
     };
     let [[ours], [resumed]] =
-        compare(&bed, ROUNDS, ["ms"], [("pi-bridge", &ours), ("cold resume", &resumed)]);
+        compare(&harness, ROUNDS, ["ms"], [("pi-bridge", &ours), ("cold resume", &resumed)]);
     ratio("times sooner than a cold resume", resumed / ours, Target::AtLeast(4.0));
 }
 
 pub fn without_warning() {
-    let bed = bed();
+    let harness = harness();
     let (ours, native) =
-        (|| delegation(&bed, "pi:pi", "do it", 500), || delegation(&bed, NATIVE, "do it", 500));
-    let bare = || cold_pi(&bed, &[]);
+        (|| delegation(&harness, "pi:pi", "do it", 500), || delegation(&harness, NATIVE, "do it", 500));
+    let bare = || cold_pi(&harness, &[]);
     let [[ours], [bare], [native]] = compare(
-        &bed,
+        &harness,
         ROUNDS,
         ["ms"],
         [("pi-bridge", &ours), ("cold pi", &bare), ("native subagent", &native)],

@@ -1,8 +1,8 @@
 //! Tool calls, streaming, and Claude Code's own work beside the plugin.
 
 use crate::measure::{Target, compare, ms, quantile, ratio};
-use crate::{NATIVE, bare_pi, bed, claude_starts, session};
-use ::bed::*;
+use crate::{NATIVE, bare_pi, claude_starts, harness, session};
+use ::harness::*;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -11,10 +11,10 @@ const CALLS: usize = 500;
 const TOKENS: usize = 300;
 
 /// `count` replies that each read another line of a file, and a last one.
-fn reads(bed: &Bed, is_pis: bool, count: usize) -> Vec<Reply> {
-    bed.write("lines.txt", (0..=count).map(|n| format!("line {n}\n")).collect::<String>());
+fn reads(harness: &Harness, is_pis: bool, count: usize) -> Vec<Reply> {
+    harness.write("lines.txt", (0..=count).map(|n| format!("line {n}\n")).collect::<String>());
     let (tool, key) = if is_pis { ("read", "path") } else { ("Read", "file_path") };
-    let read = |line| call(tool, json!({key: bed.path("lines.txt"), "offset": line, "limit": 1}));
+    let read = |line| call(tool, json!({key: harness.path("lines.txt"), "offset": line, "limit": 1}));
     // The pause lets the parent's own turn end first.
     (1..=count).map(|line| read(line).delayed(if line == 1 { 300 } else { 0 })).chain([say("ok")]).collect()
 }
@@ -25,30 +25,30 @@ fn round_trips(requests: &[Request]) -> Vec<f64> {
 }
 
 pub fn tool_calls() {
-    let bed = bed();
+    let harness = harness();
     let ends = |session: Running| {
         session.wait().success();
-        let trips = round_trips(&bed.requests(|request| !request.is_main_loops()));
+        let trips = round_trips(&harness.requests(|request| !request.is_main_loops()));
         assert_eq!(trips.len(), CALLS);
         [trips[0], quantile(&trips[CALLS - 21..], 0.5)]
     };
     let ours = || {
-        bed.pi(reads(&bed, true, CALLS));
-        claude_starts(&bed, "pi:pi", &["work"], 0);
-        ends(session(&bed, "pi:pi", "do it"))
+        harness.pi(reads(&harness, true, CALLS));
+        claude_starts(&harness, "pi:pi", &["work"], 0);
+        ends(session(&harness, "pi:pi", "do it"))
     };
     let bare = || {
-        bed.pi(reads(&bed, true, CALLS));
-        ends(bare_pi(&bed, &[], "work"))
+        harness.pi(reads(&harness, true, CALLS));
+        ends(bare_pi(&harness, &[], "work"))
     };
     let native = || {
-        bed.claude_subagent(reads(&bed, false, CALLS));
-        claude_starts(&bed, NATIVE, &["work"], 0);
-        ends(session(&bed, NATIVE, "do it"))
+        harness.claude_subagent(reads(&harness, false, CALLS));
+        claude_starts(&harness, NATIVE, &["work"], 0);
+        ends(session(&harness, NATIVE, "do it"))
     };
     let units = ["ms, 1st call", "ms, 500th call"];
     let [ours, bare, native] =
-        compare(&bed, 3, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
+        compare(&harness, 3, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
     for (at, call) in ["1st", "500th"].iter().enumerate() {
         ratio(
             &format!("{call} call, of bare pi plus native"),
@@ -59,10 +59,10 @@ pub fn tool_calls() {
 }
 
 /// Scripts numbered tokens. Each gate opens as its token is sent.
-fn tokens(bed: &Bed) -> Vec<Gate> {
+fn tokens(harness: &Harness) -> Vec<Gate> {
     let sent: Vec<_> = (0..TOKENS).map(|_| Gate::default()).collect();
     let opening = say("ready ").pause(300);
-    bed.pi([sent
+    harness.pi([sent
         .iter()
         .enumerate()
         .fold(opening, |reply, (n, gate)| reply.pause(10).open(gate).say(format!("<{n}>")))]);
@@ -78,11 +78,11 @@ fn note_arrivals(output: &str, sent: &[Gate], delays: &mut Vec<f64>) {
 }
 
 pub fn token_latency() {
-    let bed = bed();
+    let harness = harness();
     let ours = || {
-        let (sent, mut delays) = (tokens(&bed), vec![]);
+        let (sent, mut delays) = (tokens(&harness), vec![]);
         let mut command =
-            bed.claude_command(&["--agent", "pi:pi", "--output-format", "stream-json", "--verbose"]);
+            harness.claude_command(&["--agent", "pi:pi", "--output-format", "stream-json", "--verbose"]);
         command
             .args(["--include-partial-messages", "--print", "work"])
             .stdin(Stdio::null())
@@ -95,8 +95,8 @@ pub fn token_latency() {
         [quantile(&delays, 0.99)]
     };
     let polled = || {
-        let (sent, mut delays) = (tokens(&bed), vec![]);
-        let pi = bare_pi(&bed, &[], "work");
+        let (sent, mut delays) = (tokens(&harness), vec![]);
+        let pi = bare_pi(&harness, &[], "work");
         while delays.len() < TOKENS {
             std::thread::sleep(Duration::from_millis(150));
             note_arrivals(&pi.stdout(), &sent, &mut delays);
@@ -105,38 +105,38 @@ pub fn token_latency() {
         [quantile(&delays, 0.99)]
     };
     let [[ours], [polled]] =
-        compare(&bed, 3, ["ms, p99"], [("pi-bridge", &ours), ("pi, polled every 150 ms", &polled)]);
+        compare(&harness, 3, ["ms, p99"], [("pi-bridge", &ours), ("pi, polled every 150 ms", &polled)]);
     ratio("of the polling loop", ours / polled, Target::AtMost(0.1));
 }
 
 pub fn unused() {
-    let bed = bed();
+    let harness = harness();
     let work = |mut claude: std::process::Command| {
-        bed.claude(reads(&bed, false, 40));
+        harness.claude(reads(&harness, false, 40));
         let start = Instant::now();
-        bed.run(claude.arg("--print"), "read on").success();
-        let requests = bed.requests(Request::is_main_loops);
+        harness.run(claude.arg("--print"), "read on").success();
+        let requests = harness.requests(Request::is_main_loops);
         [ms(start, requests[0].at), quantile(&round_trips(&requests), 0.5)]
     };
     // What Claude Code itself spends on loading any plugin with hooks.
-    bed.write("~/empty/.claude-plugin/plugin.json", r#"{"name": "empty"}"#);
-    bed.write("~/empty/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
-    bed.write(
+    harness.write("~/empty/.claude-plugin/plugin.json", r#"{"name": "empty"}"#);
+    harness.write("~/empty/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
+    harness.write(
         "~/empty/hooks/register.ts",
         r#"export function register(on) { on("session.start", ($, e, next) => next(e)); }"#,
     );
     let empty = || {
-        let mut claude = bed.command("claude");
-        claude.arg("--plugin-dir").arg(bed.path("~/empty"));
+        let mut claude = harness.command("claude");
+        claude.arg("--plugin-dir").arg(harness.path("~/empty"));
         work(claude)
     };
-    let (with, without) = (|| work(bed.claude_command(&[])), || work(bed.command("claude")));
+    let (with, without) = (|| work(harness.claude_command(&[])), || work(harness.command("claude")));
     let contenders = [
         ("with the plugin", &with as _),
         ("no plugin", &without as _),
         ("an empty plugin with one hook", &empty as _),
     ];
-    let [with, without, empty] = compare(&bed, 11, ["ms to start", "ms a turn"], contenders);
+    let [with, without, empty] = compare(&harness, 11, ["ms to start", "ms a turn"], contenders);
     ratio("start, of no plugin", with[0] / without[0], Target::AtMost(1.03));
     ratio("start, of an empty plugin", with[0] / empty[0], Target::None);
     ratio("turn, of no plugin", with[1] / without[1], Target::AtMost(1.03));

@@ -3,6 +3,7 @@
 
 use bytes::BytesMut;
 use pi_bridge::pi::decoder::{Decoded, Decoder};
+use pi_bridge::pi::translate::for_run;
 use pi_bridge::run::machine::{Input, Run};
 
 const LIMIT: usize = 1024;
@@ -23,7 +24,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     assert_eq!(decode(bytes, usize::from(*piece) + 1), whole);
     let mut run = Run::default();
     for item in whole {
-        if let Decoded::Event(event) = item {
+        if let Decoded::Event(event) = item
+            && let Some(event) = for_run(event)
+        {
             run.apply(Input::Pi(event));
         }
     }

@@ -3,8 +3,8 @@
 use super::protocol::Row;
 use super::reminders::result_text;
 use super::response::Response;
+use crate::os::storage::random_id;
 use crate::pi::operation::Image;
-use crate::storage::random_id;
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -114,7 +114,7 @@ impl Calls {
         let arrived = std::mem::take(&mut self.arrived);
         self.ready.sort_by_cached_key(|call| arrived.iter().position(|earlier| *earlier == call.serves));
         for call in self.ready.drain(..) {
-            response.call(&call).await;
+            response.call(&call.id, &call.name, &call.input, call.is_followed).await;
             self.sent.insert(call.id, call.result);
         }
     }

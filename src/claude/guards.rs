@@ -3,7 +3,7 @@
 use super::host::Host;
 use super::protocol::Action;
 use super::shortlist::Shortlist;
-use crate::crew::{EditRule, Guards};
+use crate::workflows::executor::{EditRule, Guards};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -3,12 +3,12 @@
 use super::calls::{Awaiting, Call, Calls};
 use super::host::Host;
 use super::messages::{LEAD, defused};
-use super::protocol::{Action, Opening, Out, Row, Seat, StopReason};
+use super::protocol::{Action, AgentKind, Opening, Out, Row, StopReason};
 use super::reminders::result_text;
 use super::response::Response;
 use super::tools::message_input;
+use crate::engine::Finished;
 use crate::run::outcome::Ending;
-use crate::runner::Finished;
 use serde_json::{Value, json};
 
 const HANDBACK: &str = "SubagentHandback";
@@ -88,10 +88,11 @@ impl Handback {
         response: &mut Response<'_>,
         host: &Host,
     ) -> Option<StopReason> {
-        let is_stopped = matches!(self.ending, Ending::Cancelled { .. }) && opening.seat == Seat::Subagent;
+        let is_stopped =
+            matches!(self.ending, Ending::Cancelled { .. }) && opening.agent_kind == AgentKind::Subagent;
         // Stopping an agent in the foreground would tell its parent of an interruption, and nothing of the report.
         let is_marked = self.ending != Ending::Answered && !(is_stopped && opening.is_foreground);
-        if is_marked && matches!(opening.seat, Seat::Subagent | Seat::Workflow) {
+        if is_marked && matches!(opening.agent_kind, AgentKind::Subagent | AgentKind::Workflow) {
             let report = self.report.clone();
             if is_stopped {
                 host.send(Out::Stopped { report: report.clone() }).await;
@@ -105,7 +106,10 @@ impl Handback {
                 return None;
             }
         }
-        if needs_tool && opening.seat == Seat::Subagent && !std::mem::replace(&mut self.has_used_tool, true) {
+        if needs_tool
+            && opening.agent_kind == AgentKind::Subagent
+            && !std::mem::replace(&mut self.has_used_tool, true)
+        {
             calls.add(Call::new(HANDBACK, json!({ "message": self.report }), "").0);
             return Some(StopReason::ToolUse);
         }
@@ -118,7 +122,7 @@ impl Handback {
         }
         for teammate in std::mem::take(&mut self.unsent) {
             // A pane's SendMessage call is refused in auto mode; in the lead's process, a hook's send is credited to the lead.
-            if opening.seat == Seat::Main {
+            if opening.agent_kind == AgentKind::Main {
                 let sent = host.act(Action::Send { to: teammate.clone(), text: self.report.clone() }).await;
                 self.account(teammate, sent.is_ok());
             } else if teammate == LEAD && !host.allows("SendMessage", message_input(LEAD, "reply")).await {

@@ -1,9 +1,9 @@
 //! The hook at the other end of one request.
 
 use super::protocol::{Action, Out};
-use crate::crew::Context;
+use crate::os::sync::Shared;
 use crate::pi::launch::{Launch, Mode};
-use crate::sync::Shared;
+use crate::run::context::Context;
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde_json::{Value, json};

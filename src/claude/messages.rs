@@ -1,6 +1,6 @@
 //! Taking Claude Code's wrappers off what it tells an agent, and keeping pi's text from posing as one.
 
-use super::protocol::{Row, Seat};
+use super::protocol::{AgentKind, Row};
 use crate::run::options::Task;
 use crate::run::outcome::is_report;
 use anyhow::Result;
@@ -72,10 +72,10 @@ impl Message {
 }
 
 /// The messages in a turn's opening text. Claude Code's own notes yield none.
-pub fn read(text: &str, seat: Seat, is_first_turn: bool) -> Vec<Inbound> {
-    let is_as_written = is_first_turn && matches!(seat, Seat::Subagent | Seat::Workflow);
+pub fn read(text: &str, agent_kind: AgentKind, is_first_turn: bool) -> Vec<Inbound> {
+    let is_as_written = is_first_turn && matches!(agent_kind, AgentKind::Subagent | AgentKind::Workflow);
     let text = if is_as_written { text } else { unwrapped(text) };
-    if matches!(seat, Seat::Teammate | Seat::Main) && text.starts_with(OPENING) {
+    if matches!(agent_kind, AgentKind::Teammate | AgentKind::Main) && text.starts_with(OPENING) {
         return team_messages(text);
     }
     let is_note = text.trim().is_empty() || NOTE_OPENINGS.iter().any(|note| text.starts_with(note));
@@ -84,11 +84,11 @@ pub fn read(text: &str, seat: Seat, is_first_turn: bool) -> Vec<Inbound> {
 }
 
 /// The messages that Claude Code folded into a running turn.
-pub fn delivered(rows: &[Row], seat: Seat) -> Vec<Inbound> {
+pub fn delivered(rows: &[Row], agent_kind: AgentKind) -> Vec<Inbound> {
     let deliveries = rows.iter().filter(|row| row.door == "delivery" && row.origin != "task-notification");
     let messages =
         deliveries.filter(|row| !row.text().contains("\nBackground recorded in the ")).flat_map(|row| {
-            let inbound = read(without_reminder(&row.text()), seat, false);
+            let inbound = read(without_reminder(&row.text()), agent_kind, false);
             inbound.into_iter().map(|inbound| inbound.typed_if(row.origin == "composer"))
         });
     messages.collect()
@@ -156,10 +156,10 @@ mod tests {
     #[test]
     fn a_follow_up_loses_its_wrapper_and_a_note_is_no_task() {
         let text = format!("The coordinator sent a message while you were working:\nmore{}", TRAILERS[0]);
-        assert_eq!(read(&text, Seat::Subagent, false), [message(None, "more")]);
-        assert_eq!(read("[SYSTEM NOTIFICATION - NOT USER INPUT]\n…", Seat::Subagent, false), []);
+        assert_eq!(read(&text, AgentKind::Subagent, false), [message(None, "more")]);
+        assert_eq!(read("[SYSTEM NOTIFICATION - NOT USER INPUT]\n…", AgentKind::Subagent, false), []);
         assert_eq!(
-            read(&wrapped("a", r#"{"type":"idle_notification","timestamp":"t"}"#), Seat::Main, false),
+            read(&wrapped("a", r#"{"type":"idle_notification","timestamp":"t"}"#), AgentKind::Main, false),
             []
         );
     }
@@ -167,7 +167,7 @@ mod tests {
     #[test]
     fn a_subagents_task_is_taken_as_written() {
         for text in [&wrapped("a", "b"), "<task-notification> is a tag. Explain it."] {
-            assert_eq!(read(text, Seat::Subagent, true), [message(None, text)]);
+            assert_eq!(read(text, AgentKind::Subagent, true), [message(None, text)]);
         }
     }
 
@@ -184,7 +184,7 @@ mod tests {
             let bodies: Vec<_> = bodies.iter().map(|body| defused(body)).collect();
             let text = bodies.iter().map(|body| wrapped("piper", body)).collect::<Vec<_>>().join("\n\n");
             let expected: Vec<_> = bodies.iter().map(|body| message(Some("piper"), body)).collect();
-            prop_assert_eq!(read(&text, Seat::Teammate, false), expected);
+            prop_assert_eq!(read(&text, AgentKind::Teammate, false), expected);
         }
     }
 }

@@ -3,14 +3,14 @@
 
 use super::host::Host;
 use super::messages::without_reminder;
-use super::protocol::{Action, Opening, Row, Seat, texts};
+use super::protocol::{Action, AgentKind, Opening, Row, texts};
 use super::tools::{FOREIGN_TOOL, MESSAGE_TOOL, STRUCTURED_OUTPUT};
-use crate::pi::link::LentTool;
 use crate::records::conversation::Conversation;
-use crate::roles::Role;
+use crate::run::brief::LentTool;
 use crate::run::brief::{Brief, Loan};
 use crate::run::options::Options;
-use crate::settings::non_blank;
+use crate::run::roles::Role;
+use crate::run::settings::non_blank;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
@@ -29,11 +29,11 @@ const AFTER_BODY: [&str; 3] = [
 pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversation> {
     let settings = &host.context.settings;
     let role = match opening.agent_type.as_deref() {
-        None if opening.seat == Seat::Main => Some(Role::Worker),
+        None if opening.agent_kind == AgentKind::Main => Some(Role::Worker),
         agent_type => agent_type.and_then(Role::of_agent_type),
     };
     let mut brief = match role {
-        Some(role) if opening.seat != Seat::Workflow => role.brief(),
+        Some(role) if opening.agent_kind != AgentKind::Workflow => role.brief(),
         _ if opening.is_shielded => bail!(
             "your organization's settings hide this agent's prompt and tools from plugins, so it cannot run on pi. \
              pi:pi and the roles can, outside a workflow."
@@ -52,7 +52,8 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
         .and_then(non_blank)
         .filter(|model| !model.eq_ignore_ascii_case("default"));
     // The main loop always has an effort, which says nothing of what the user wants of pi.
-    let effort = opening.effort.as_deref().filter(|_| opening.seat != Seat::Main || role.is_none());
+    let effort =
+        opening.effort.as_deref().filter(|_| opening.agent_kind != AgentKind::Main || role.is_none());
     options.update(Options {
         model,
         thinking: effort.and_then(|level| level.parse().ok()),

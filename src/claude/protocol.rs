@@ -1,7 +1,7 @@
 //! What the hooks send to `pi-bridge step` and what it prints back, one JSON object a line.
 //! `hooks/wire.ts` is generated from these types.
 
-use crate::settings::Settings;
+use crate::run::settings::Settings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -85,7 +85,7 @@ pub struct Ran {
 pub struct Opening {
     pub text: String,
     pub model: String,
-    pub seat: Seat,
+    pub agent_kind: AgentKind,
     /// The agent has had a turn before.
     pub is_resumed: bool,
     /// Its parent's call waits for it.
@@ -105,7 +105,7 @@ pub struct Opening {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub enum Seat {
+pub enum AgentKind {
     Subagent,
     Workflow,
     /// A teammate inside the lead's process.

@@ -1,7 +1,7 @@
 //! The report of a run whose step or supervisor was killed, from its record.
 
 use super::protocol::Report;
-use crate::identity::Identity;
+use crate::os::identity::Identity;
 use crate::records::store::Store;
 use crate::records::watch::ended;
 use crate::run::outcome::Ending;

@@ -1,8 +1,8 @@
 //! One step's response, as the chunks that Claude Code reads.
 
-use super::calls::Call;
 use super::host::Host;
 use super::protocol::{Chunk, ContextUsage, Out, StopReason};
+use serde_json::Value;
 
 /// Claude Code reads a response's usage as the agent's context size, and would compact a large
 /// one with a Claude model. pi compacts its own, so the size that we state stays under any threshold.
@@ -74,13 +74,13 @@ impl<'a> Response<'a> {
         }
     }
 
-    pub async fn call(&mut self, call: &Call) {
-        if call.is_followed {
-            self.host.send(Out::Follow { tool: call.name.clone() }).await;
+    pub async fn call(&mut self, id: &str, name: &str, input: &Value, is_followed: bool) {
+        if is_followed {
+            self.host.send(Out::Follow { tool: name.into() }).await;
         }
         let index = self.index(Block::Closed);
-        self.send(Chunk::Tool { index, id: call.id.clone(), name: call.name.clone() }).await;
-        self.send(Chunk::Input { index, json: call.input.to_string() }).await;
+        self.send(Chunk::Tool { index, id: id.into(), name: name.into() }).await;
+        self.send(Chunk::Input { index, json: input.to_string() }).await;
     }
 
     pub async fn stop(&self, stop_reason: StopReason, model: &str, context_tokens: u64) {

@@ -3,8 +3,9 @@
 use super::guards::Verdict;
 use super::host::Host;
 use super::protocol::Action;
-use super::tools::{CUT_MARK, quoted};
-use crate::crew::{Exit, Script};
+use super::tools::CUT_MARK;
+use crate::os::shell::{exports, quoted};
+use crate::workflows::executor::{Exit, Script};
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
@@ -23,11 +24,6 @@ struct Called {
     text: String,
     /// The command outlasted its time, and is in the background.
     task: Option<String>,
-}
-
-/// The start of a command that sets `variables`; empty if there are none.
-pub fn exports(variables: &[(String, String)]) -> String {
-    variables.iter().map(|(name, value)| format!("export {name}={} && ", quoted(value))).collect()
 }
 
 /// `text` as one link in a chain of `&&`. Where it can, it stays as typed, so that a rule can match it.
@@ -52,7 +48,7 @@ pub async fn run(
     host: &Host,
     stopped: impl Future<Output = ()>,
 ) -> Result<Exit> {
-    let call = crate::storage::random_id();
+    let call = crate::os::storage::random_id();
     tokio::select! {
         biased;
         () = stopped => {

@@ -1,6 +1,6 @@
 //! Which of a repository's files to ask Claude Code about. It takes about 2 ms for each.
 
-use crate::secrets::is_secret;
+use crate::os::secrets::is_secret;
 use crate::text::pattern;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -1,20 +1,24 @@
 //! The terminal's commands.
 
-pub mod crew;
+mod doctor;
+pub mod executor;
 mod logs;
 pub mod output;
+mod race;
 mod read_rules;
 mod reading;
+mod review;
 pub mod run;
 mod script;
 
-use crate::commands::{Output, models, runs, usage};
-use crate::identity::Identity;
-use crate::settings::RunSettings;
-use crate::{doctor, race, review, runner, supervisor};
+use crate::claude::supervisor;
+use crate::commands::{Output, apply, models, runs, usage};
+use crate::os::identity::Identity;
+use crate::run::settings::RunSettings;
+use crate::{engine, workflows};
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use crew::TerminalCrew;
+use executor::TerminalExecutor;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -39,9 +43,12 @@ struct Limited<T: clap::Args> {
 }
 
 impl<T: clap::Args> Limited<T> {
-    fn run(self, work: impl AsyncFnOnce(T, &TerminalCrew) -> Result<Output>) -> Result<Output> {
+    fn run(self, work: impl AsyncFnOnce(T, &TerminalExecutor) -> Result<Output>) -> Result<Output> {
         let Self { args, add_dir, limits } = self;
-        with_crew(|| TerminalCrew::new(limits)?.reaching(&add_dir), async |crew| work(args, crew).await)
+        with_executor(
+            || TerminalExecutor::new(limits)?.reaching(&add_dir),
+            async |executor| work(args, executor).await,
+        )
     }
 }
 
@@ -50,11 +57,11 @@ enum Command {
     /// Have pi do one task; read-only unless given --write
     Run(Limited<run::Args>),
     /// Have one model or several review your changes
-    Review(Limited<review::TerminalArgs>),
+    Review(Limited<review::Args>),
     /// Give one task to several models and compare the results
-    Race(Limited<race::TerminalArgs>),
+    Race(Limited<race::Args>),
     /// Apply a race's patch to your files
-    Apply(race::apply::Args),
+    Apply(apply::Args),
     /// Show this project's running and recent runs
     Status(runs::Status),
     /// Print a run's answer
@@ -68,7 +75,7 @@ enum Command {
     /// List the models that pi has credentials for
     Models(models::Args),
     /// Check the set-up and name the fix for each problem
-    Doctor(doctor::TerminalArgs),
+    Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -97,37 +104,37 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(command: Command) -> Result<Output> {
-    let project = || crew::context(RunSettings::default()).map(|context| context.project);
-    let plain_crew = || TerminalCrew::new(RunSettings::default());
+    let project = || executor::context(RunSettings::default()).map(|context| context.project);
+    let plain_executor = || TerminalExecutor::new(RunSettings::default());
     let silently = |done: Result<()>| done.map(|()| Output::default());
     match command {
         Command::Run(command) => {
             let task = command.args.task()?;
-            command.run(async |args, crew| args.run(task, crew).await)
+            command.run(async |args, executor| args.run(task, executor).await)
         }
-        Command::Review(command) => command.run(async |args, crew| args.run(crew).await),
+        Command::Review(command) => command.run(async |args, executor| args.run(executor).await),
         Command::Race(command) => {
             let task = run::read_task(&command.args.task)?;
-            command.run(async |args, crew| args.run(task, crew).await)
+            command.run(async |args, executor| args.run(task, executor).await)
         }
-        Command::Apply(args) => with_crew(plain_crew, async |crew| args.run(crew).await),
+        Command::Apply(args) => with_executor(plain_executor, async |executor| args.run(executor).await),
         Command::Status(args) => block_on(args.run(&project()?)),
-        Command::Result(args) => block_on(args.run(&crew::context(RunSettings::default())?)),
+        Command::Result(args) => block_on(args.run(&executor::context(RunSettings::default())?)),
         Command::Logs(args) => block_on(args.run(&project()?)),
         Command::Cancel(args) => block_on(args.cancel(&project()?)),
         Command::Usage(args) => args.run(&project()?),
-        Command::Models(args) => with_crew(plain_crew, async |crew| args.run(crew).await),
-        Command::Doctor(args) => with_crew(plain_crew, async |crew| args.run(crew).await),
+        Command::Models(args) => with_executor(plain_executor, async |executor| args.run(executor).await),
+        Command::Doctor(args) => with_executor(plain_executor, async |executor| args.run(executor).await),
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Step => silently(supervisor::client::step()),
         Command::Detach { owner } => silently(supervisor::client::detach(owner)),
         Command::Supervise { owner } => silently(block_on(supervisor::server::supervise(owner))),
         Command::Guard { pid, started } => {
             let cleaned = [
-                runner::guard::outlive(Identity { pid, started }),
+                engine::guard::outlive(Identity { pid, started }),
                 supervisor::remove_dead_sockets(),
-                race::recover(),
-                review::gate::remove_snapshots(Identity { pid, started }),
+                workflows::race::recover(),
+                workflows::review::gate::remove_snapshots(Identity { pid, started }),
             ];
             silently(cleaned.into_iter().collect())
         }
@@ -143,15 +150,15 @@ fn completions(shell: clap_complete::Shell) -> Output {
     Output::text(String::from_utf8_lossy(&script))
 }
 
-fn with_crew(
-    hire: impl FnOnce() -> Result<TerminalCrew>,
-    work: impl AsyncFnOnce(&TerminalCrew) -> Result<Output>,
+fn with_executor(
+    hire: impl FnOnce() -> Result<TerminalExecutor>,
+    work: impl AsyncFnOnce(&TerminalExecutor) -> Result<Output>,
 ) -> Result<Output> {
     block_on(async {
-        let crew = hire()?;
-        let output = work(&crew).await;
-        crew.dismiss().await;
-        output.map(|output| if crew.was_interrupted() { output.exiting(INTERRUPTED) } else { output })
+        let executor = hire()?;
+        let output = work(&executor).await;
+        executor.dismiss().await;
+        output.map(|output| if executor.was_interrupted() { output.exiting(INTERRUPTED) } else { output })
     })
 }
 

@@ -1,7 +1,7 @@
 //! The Read rules in Claude Code's settings, for the terminal, where no Claude Code applies them.
 
-use crate::crew::Context;
-use crate::doctor::ClaudeSettings;
+use crate::commands::doctor::ClaudeSettings;
+use crate::run::context::Context;
 use anyhow::{Context as _, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::path::{Path, PathBuf};

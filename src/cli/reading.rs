@@ -1,13 +1,15 @@
 //! What a read-only run may read in the terminal, and its reading tools there.
 
 use super::read_rules::ReadRules;
-use crate::crew::{Context, EditRule, Guards};
+use crate::engine::RunHandle;
+use crate::os::secrets::is_secret;
 use crate::pi::operation::{Operation, Ruling, Search};
 use crate::pi::paths::{real, resolve};
-use crate::review::history;
-use crate::runner::Remote;
-use crate::search::{Query, Screen, Tool};
-use crate::secrets::is_secret;
+use crate::pi::search::{Query, Screen, Tool};
+use crate::run::context::Context;
+use crate::run::roles::HISTORY_TOOL;
+use crate::workflows::executor::{EditRule, Guards};
+use crate::workflows::review::history;
 use anyhow::{Context as _, Result, bail};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -84,7 +86,7 @@ pub struct Reader {
     pub reach: Arc<Reach>,
     pub context: Arc<Context>,
     pub cwd: PathBuf,
-    pub remote: Remote,
+    pub run: RunHandle,
 }
 
 impl Reader {
@@ -100,7 +102,7 @@ impl Reader {
             Operation::Grep(arguments) => self.search(Tool::Grep, arguments).await,
             Operation::Find(arguments) => self.search(Tool::Find, arguments).await,
             Operation::Ls(arguments) => self.search(Tool::Ls, arguments).await,
-            Operation::Lent { name, input } if name == history::TOOL => {
+            Operation::Lent { name, input } if name == HISTORY_TOOL => {
                 let question = history::Question::read(input)?;
                 question.answer(&self.cwd, &self.context.environment, &self.reach).await.map(Ruling::text)
             }
@@ -120,7 +122,7 @@ impl Reader {
     fn permit(&self, spelled: &str, tool: Tool) -> Result<PathBuf> {
         let path = resolve(spelled, &self.cwd, &self.context.environment);
         let Some(objection) = self.reach.objection(&path, tool) else { return Ok(path) };
-        self.remote.note(format!("withheld from pi: {}, since {objection}", path.display()));
+        self.run.note(format!("withheld from pi: {}, since {objection}", path.display()));
         bail!("{spelled} may not be read: {objection}.")
     }
 

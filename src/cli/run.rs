@@ -1,13 +1,14 @@
 //! `pi-bridge run`: one task, for scripts, CI and other agents.
 
-use super::crew::TerminalCrew;
+use super::executor::TerminalExecutor;
 use super::output;
-use crate::commands::runs::{RunJson, resumable};
-use crate::commands::{Format, Output};
-use crate::crew::{Assignment, Crew};
-use crate::roles::Role;
+use crate::commands::runs::resumable;
+use crate::commands::{Effort, Format, Output};
 use crate::run::machine::Progress;
-use crate::run::options::{MAX_PROMPT_BYTES, Options, Task, Thinking, ensure_prompt_size};
+use crate::run::options::{MAX_PROMPT_BYTES, Options, Task, ensure_prompt_size};
+use crate::run::roles::Role;
+use crate::workflows::executor::{Assignment, Executor};
+use crate::workflows::json::RunJson;
 use anyhow::{Context, Result, ensure};
 use std::io::{IsTerminal, Read};
 use std::os::fd::AsFd;
@@ -26,9 +27,8 @@ pub struct Args {
     /// A model's name, as `pi-bridge models` lists it or as you would say it
     #[arg(long, short, value_name = "NAME")]
     model: Option<String>,
-    /// How hard the model thinks
-    #[arg(long, visible_alias = "effort", value_name = "LEVEL", ignore_case = true)]
-    thinking: Option<Thinking>,
+    #[command(flatten)]
+    effort: Effort,
     /// Continue the conversation of this run, or of the latest
     #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true)]
     resume: Option<Option<String>>,
@@ -61,14 +61,14 @@ impl Args {
         let mut task = read_task(&self.task)?;
         task.options.update(Options {
             model: self.model.clone(),
-            thinking: self.thinking,
+            thinking: self.effort.thinking,
             read_only: !self.write,
         });
         Ok(task)
     }
 
-    pub async fn run(self, task: Task, crew: &TerminalCrew) -> Result<Output> {
-        let context = crew.context();
+    pub async fn run(self, task: Task, executor: &TerminalExecutor) -> Result<Output> {
+        let context = executor.context();
         let continues = self.resume.map(|id| resumable(id.as_deref(), context)).transpose()?;
         let assignment = Assignment { continues, ..Assignment::new("run", Role::Worker, task, &context.cwd) };
         let mut is_mid_line = false;
@@ -83,11 +83,11 @@ impl Args {
             _ => {}
         };
         let finished = {
-            let mut running = std::pin::pin!(crew.run_showing(assignment, show));
+            let mut running = std::pin::pin!(executor.run_showing(assignment, show));
             tokio::select! {
                 finished = &mut running => finished,
                 refusal = output::refusal() => {
-                    crew.interrupt();
+                    executor.interrupt();
                     running.await;
                     return Err(refusal.into());
                 }

@@ -1,11 +1,11 @@
 //! The user's own command, run by the terminal.
 
-use crate::crew::{Exit, Script};
-use crate::environment::Environment;
-use crate::git::LOCATION_VARIABLES;
-use crate::identity::Identity;
+use crate::engine::guard::{sweep, tag_prefix};
+use crate::os::environment::Environment;
+use crate::os::git::LOCATION_VARIABLES;
+use crate::os::identity::Identity;
 use crate::pi::process::TAG_VARIABLE;
-use crate::runner::guard::{sweep, tag_prefix};
+use crate::workflows::executor::{Exit, Script};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::process::Stdio;
@@ -17,7 +17,7 @@ pub async fn run(
     stopped: impl Future<Output = ()>,
 ) -> Result<Exit> {
     // The tag lets the guard end the command if this process is killed.
-    let tag = tag_prefix(Identity::own()) + &crate::storage::random_id();
+    let tag = tag_prefix(Identity::own()) + &crate::os::storage::random_id();
     let mut command = tokio::process::Command::new("/bin/sh");
     command.args(["-c", &script.text]).current_dir(&script.cwd).process_group(0);
     command.env_clear().envs(&environment.0).envs(script.variables.clone()).env(TAG_VARIABLE, &tag);

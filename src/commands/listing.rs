@@ -1,12 +1,12 @@
 //! What `status` lists: runs, and races and reviews with their members under them.
 
-use super::runs::RunJson;
-use super::table;
 use crate::records::record::Record;
 use crate::records::store::{RunDir, Store};
 use crate::run::outcome::Ending;
 use crate::run::usage::Usage;
+use crate::text::table;
 use crate::text::{duration, one_line, thousands};
+use crate::workflows::json::RunJson;
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::Path;
@@ -60,7 +60,7 @@ impl Entry {
 impl Listing {
     pub fn add_with_members(&mut self, dir: &RunDir, store: &Store) -> Result<()> {
         let mut entry = Entry::read(dir)?;
-        if entry.record.agent == crate::records::summary::AGENT {
+        if entry.record.is_summary() {
             let since = store.list(Some(&entry.record.project)).into_iter().rev();
             let since = since.skip_while(|other| other.started() < dir.started());
             let meanwhile =

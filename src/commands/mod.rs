@@ -1,11 +1,15 @@
 //! Commands that a slash command and its terminal twin share: their arguments and their text.
 
+pub mod apply;
+pub mod doctor;
 mod listing;
 pub mod models;
 pub mod out_file;
+pub mod review;
 pub mod runs;
 pub mod usage;
 
+use crate::run::options::Thinking;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -24,6 +28,20 @@ pub struct Format {
     pub json: bool,
 }
 
+#[derive(Clone, Copy, clap::Args)]
+pub struct Effort {
+    /// How hard the model thinks
+    #[arg(long = "effort", visible_alias = "thinking", value_name = "LEVEL", ignore_case = true)]
+    pub thinking: Option<Thinking>,
+}
+
+impl Format {
+    /// `value` for `--json`, and otherwise `text`.
+    pub fn choose(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<Output> {
+        if self.json { Output::json(value) } else { Ok(Output::text(text())) }
+    }
+}
+
 impl Output {
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), exit_code: 0 }
@@ -36,13 +54,4 @@ impl Output {
     pub fn exiting(self, exit_code: u8) -> Self {
         Self { exit_code, ..self }
     }
-}
-
-/// Aligned columns with no borders.
-pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let mut table = comfy_table::Table::new();
-    table.load_style(comfy_table::presets::NOTHING).set_header(headings);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| crate::text::printable(&cell))));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    table.trim_fmt()
 }

@@ -1,9 +1,10 @@
 //! `models`: what pi has credentials for.
 
-use super::{Format, Output, table};
-use crate::crew::Crew;
+use super::{Format, Output};
 use crate::pi::models::Model;
+use crate::text::table;
 use crate::text::thousands;
+use crate::workflows::executor::Executor;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
@@ -16,8 +17,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self, crew: &impl Crew) -> Result<Output> {
-        let (catalog, search) = (crew.catalog().await?, self.search.join(" "));
+    pub async fn run(self, executor: &impl Executor) -> Result<Output> {
+        let (catalog, search) = (executor.catalog().await?, self.search.join(" "));
         catalog.ensure_any()?;
         let default = catalog.choose(None).ok();
         let is_default = |model: &Model| default == Some(model);

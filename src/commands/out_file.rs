@@ -1,7 +1,7 @@
 //! `--out-file`: the whole report goes to a file, and the caller gets a summary.
 
 use super::Output;
-use crate::crew::Context;
+use crate::run::context::Context;
 use anyhow::{Context as _, Result, ensure};
 use std::path::PathBuf;
 

@@ -2,20 +2,17 @@
 
 use super::listing::Listing;
 use super::out_file::OutFile;
-use super::usage::UsageJson;
 use super::{Format, Output};
-use crate::crew;
 use crate::records::record::Record;
 use crate::records::store::Store;
 use crate::records::watch::ended;
-use crate::roles::Role;
+use crate::run::context::Context;
 use crate::run::outcome::Ending;
-use crate::runner::Finished;
+use crate::run::roles::Role;
 use crate::text::one_line;
-use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
-use serde::Serialize;
-use std::path::{Path, PathBuf};
+use crate::workflows::json::RunJson;
+use anyhow::{Context as _, Result, ensure};
+use std::path::Path;
 use std::time::Duration;
 
 const RECENT_RUNS: usize = 10;
@@ -52,7 +49,7 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub async fn run(self, context: &crew::Context) -> Result<Output> {
+    pub async fn run(self, context: &Context) -> Result<Output> {
         self.out_file.prepare(context)?;
         let whole = self.run.result(&context.project)?;
         let opening = one_line(&whole.text, 200);
@@ -60,66 +57,13 @@ impl Stored {
     }
 }
 
-/// A run as `--json` prints it.
-#[derive(Default, Serialize)]
-pub struct RunJson {
-    id: Option<String>,
-    state: &'static str,
-    agent: Option<String>,
-    task: Option<String>,
-    model: Option<String>,
-    activity: Option<String>,
-    cwd: Option<PathBuf>,
-    started: Option<Timestamp>,
-    seconds: f64,
-    pub(super) usage: UsageJson,
-    error: Option<String>,
-    log: Option<PathBuf>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    answer: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    report: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    label: Option<String>,
-    /// The runs of a race or a review.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(super) members: Vec<RunJson>,
-}
-
-impl RunJson {
-    pub(super) fn of(record: &Record, log: Option<PathBuf>) -> Self {
-        let Record { id, agent, task, model, activity, cwd, started, .. } = record.clone();
-        Self {
-            id: Some(id),
-            state: record.state(),
-            agent: Some(agent),
-            task: Some(task),
-            model,
-            activity: record.is_running().then_some(activity),
-            cwd: Some(cwd),
-            started: Some(started),
-            seconds: record.elapsed().as_secs_f64(),
-            usage: record.total().into(),
-            error: record.ending.as_ref().and_then(Ending::cause).map(String::from),
-            log,
-            answer: None,
-            report: None,
-            label: record.label.clone(),
-            members: vec![],
-        }
-    }
-
-    pub fn of_finished(finished: &Finished) -> Self {
-        let unrecorded =
-            || Self { state: "failed", error: finished.outcome.cause().map(String::from), ..Self::default() };
-        let run =
-            finished.record.as_ref().map_or_else(unrecorded, |record| Self::of(record, finished.log.clone()));
-        Self { answer: Some(finished.outcome.text.clone()), report: Some(finished.report()), ..run }
-    }
-}
-
 fn open_store() -> Result<Store> {
     Store::open().inspect(Store::close_orphans)
+}
+
+fn ensure_ended(record: &Record) -> Result<()> {
+    ensure!(!record.is_running(), "run {0} is still running. `status {0} --wait` waits for it", record.id);
+    Ok(())
 }
 
 fn failure_code<'a>(records: impl IntoIterator<Item = &'a Record>) -> u8 {
@@ -153,12 +97,14 @@ impl Status {
 impl One {
     fn result(self, project: &Path) -> Result<Output> {
         let dir = open_store()?.find(self.id.as_deref(), project)?;
-        let (record, id) = (dir.record()?, dir.id());
-        ensure!(!record.is_running(), "run {id} is still running. `status {id} --wait` waits for it");
+        let record = dir.record()?;
+        ensure_ended(&record)?;
         let report = dir.result()?;
         let output = match self.format.json {
             true => {
-                Output::json(&RunJson { report: Some(report), ..RunJson::of(&record, Some(dir.log_file())) })?
+                let mut json = RunJson::of(&record, Some(dir.log_file()));
+                json.report = Some(report);
+                Output::json(&json)?
             }
             false => Output::text(report),
         };
@@ -191,7 +137,7 @@ impl One {
 }
 
 /// The conversation that `--resume` continues. Without an id, reviews and the runs of removed copies are passed over.
-pub fn resumable(id: Option<&str>, context: &crew::Context) -> Result<String> {
+pub fn resumable(id: Option<&str>, context: &Context) -> Result<String> {
     let store = open_store()?;
     let record = match id {
         Some(_) => store.find(id, &context.project)?.record()?,
@@ -204,6 +150,6 @@ pub fn resumable(id: Option<&str>, context: &crew::Context) -> Result<String> {
             latest.context("the latest run cannot be resumed, so name another with --resume=<id>")?
         }
     };
-    ensure!(!record.is_running(), "run {0} is still running. `status {0} --wait` waits for it", record.id);
+    ensure_ended(&record)?;
     Ok(record.conversation)
 }

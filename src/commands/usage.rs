@@ -1,9 +1,11 @@
 //! `usage`: tokens and dollars by day and model.
 
-use super::{Format, Output, table};
+use super::{Format, Output};
 use crate::records::store::Store;
 use crate::run::usage::Usage;
+use crate::text::table;
 use crate::text::{counted, thousands};
+use crate::workflows::json::UsageJson;
 use anyhow::Result;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -25,20 +27,6 @@ pub struct Args {
     format: Format,
 }
 
-#[derive(Default, Serialize)]
-pub struct UsageJson {
-    tokens: u64,
-    input: u64,
-    output: u64,
-    cache_read: u64,
-    cache_write: u64,
-    /// Dollars; null where pi knows no price.
-    cost: Option<f64>,
-    subscription_tokens: u64,
-    second_asks: u64,
-    verdicts: u64,
-}
-
 #[derive(Serialize)]
 struct RowJson<'a> {
     day: Date,
@@ -46,26 +34,6 @@ struct RowJson<'a> {
     runs: usize,
     #[serde(flatten)]
     usage: UsageJson,
-}
-
-impl From<Usage> for UsageJson {
-    fn from(usage: Usage) -> Self {
-        let Usage {
-            input, output, cache_read, cache_write, subscription_tokens, second_asks, verdicts, ..
-        } = usage;
-        let cost = usage.known_cost();
-        Self {
-            tokens: usage.tokens(),
-            input,
-            output,
-            cache_read,
-            cache_write,
-            cost,
-            subscription_tokens,
-            second_asks,
-            verdicts,
-        }
-    }
 }
 
 impl Args {

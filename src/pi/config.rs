@@ -1,7 +1,7 @@
 //! pi's configuration on disk, which is read and never written.
 
-use crate::environment::Environment;
-use crate::storage::{entries, read_json};
+use crate::os::environment::Environment;
+use crate::os::storage::{entries, read_json};
 use serde_json::Value;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;

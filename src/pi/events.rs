@@ -183,31 +183,6 @@ pub struct Dialog {
     pub timeout: Option<f64>,
 }
 
-impl Block {
-    /// OpenAI's models mark what they say along the way, as against their answer.
-    pub fn is_commentary(&self) -> bool {
-        let Self::Text { text_signature: Some(signature), .. } = self else { return false };
-        serde_json::from_str::<Value>(signature).is_ok_and(|signature| signature["phase"] == "commentary")
-    }
-}
-
-impl Reply {
-    pub fn text_bytes(&self) -> usize {
-        self.content
-            .iter()
-            .map(|block| if let Block::Text { text, .. } = block { text.len() } else { 0 })
-            .sum()
-    }
-
-    pub fn call_ids(&self) -> Vec<String> {
-        let ids = self.content.iter().filter_map(|block| match block {
-            Block::ToolCall { id } => Some(id.clone()),
-            _ => None,
-        });
-        ids.collect()
-    }
-}
-
 impl Dialog {
     pub const YES: &str = "Yes";
 

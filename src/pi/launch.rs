@@ -1,7 +1,7 @@
 //! The command line that starts pi with our extension.
 
-use crate::environment::Environment;
-use crate::storage::{Durability, create_private_dir, stable_name, state_dir, write_whole};
+use crate::os::environment::Environment;
+use crate::os::storage::{Durability, create_private_dir, stable_name, state_dir, write_whole};
 use anyhow::{Result, anyhow, ensure};
 use std::path::{Path, PathBuf};
 use tokio::process::Command;

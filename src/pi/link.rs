@@ -3,9 +3,8 @@
 
 use super::models::Catalog;
 use super::operation::Operation;
+use crate::run::brief::{ContextFile, LentTool};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 #[derive(Debug, Deserialize)]
@@ -22,7 +21,7 @@ pub enum Ask {
     Ready { catalog: Catalog },
     /// A prompt has arrived. Answered with a [`Setup`]; a refusal drops the prompt.
     Prompt { catalog: Catalog, tools: Vec<String>, session_file: Option<PathBuf> },
-    /// The system prompt is being built. Answered with [`Instructions`].
+    /// The system prompt is being built. Answered with [`Instructions`](crate::run::brief::Instructions).
     Instructions { files: Vec<ContextFile> },
     /// These tools are about to be offered. Answered with an [`Offer`].
     Offer { tools: Vec<String> },
@@ -32,13 +31,6 @@ pub enum Ask {
     Tool { call: String, operation: Operation },
     /// A model's reply and its tool calls are done. Answered with a [`Delivery`].
     TurnEnd { tools: Vec<String> },
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct ContextFile {
-    pub path: PathBuf,
-    pub content: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -52,30 +44,6 @@ pub struct Setup {
     pub lent: Vec<LentTool>,
     /// The time limit of a command that pi runs itself, unless the model gives one.
     pub command_seconds: Option<f64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct LentTool {
-    pub name: String,
-    pub description: String,
-    pub schema: Value,
-}
-
-#[derive(Debug, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Instructions {
-    pub files: Vec<ContextFile>,
-    pub sections: BTreeMap<String, String>,
-    /// The host's instruction files within `sections`.
-    pub quoted: Vec<QuotedFile>,
-}
-
-#[derive(Debug, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct QuotedFile {
-    pub heading: String,
-    pub content: String,
 }
 
 #[derive(Debug, Serialize)]

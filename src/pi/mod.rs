@@ -9,3 +9,5 @@ pub mod models;
 pub mod operation;
 pub mod paths;
 pub mod process;
+pub mod search;
+pub mod translate;

@@ -1,6 +1,6 @@
 //! The file that a model means by a path.
 
-use crate::environment::Environment;
+use crate::os::environment::Environment;
 use std::path::{Component, Path, PathBuf};
 
 /// An absolute path with no `.` or `..` in it.

@@ -6,7 +6,7 @@ use super::events::Event;
 use super::launch::{Launch, Mode, Session};
 use super::link::{Ask, Asked};
 use super::models::Catalog;
-use crate::storage::{listen_privately, socket_dir};
+use crate::os::storage::{listen_privately, socket_dir};
 use crate::text::last_words;
 use anyhow::{Context, Result};
 use futures_util::StreamExt;

@@ -1,8 +1,8 @@
 //! What ties an agent to its pi conversation from one run to the next, in any process.
 
+use crate::os::storage::{Durability, create_private_dir, random_id, stable_name, state_dir, write_json};
 use crate::run::brief::Brief;
 use crate::run::options::Options;
-use crate::storage::{Durability, create_private_dir, random_id, stable_name, state_dir, write_json};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! A run's event log: one JSON object a line, only ever appended to.
 
+use crate::os::storage::append_private;
 use crate::run::outcome::Ending;
-use crate::storage::append_private;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -23,7 +23,7 @@ fn is_newer(stored: &serde_json::Value) -> bool {
 
 /// `None` when there is no such file.
 pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Some(stored) = crate::storage::read_json::<serde_json::Value>(path)? else { return Ok(None) };
+    let Some(stored) = crate::os::storage::read_json::<serde_json::Value>(path)? else { return Ok(None) };
     ensure!(
         !is_newer(&stored),
         "{} was written by a newer pi-bridge. Update pi-bridge to open it.",

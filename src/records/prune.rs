@@ -4,7 +4,7 @@
 use super::conversation::{Conversation, index_dir, session_dir};
 use super::store::Store;
 use super::{is_newer, read_versioned};
-use crate::storage::{Durability, entries, state_dir, write_whole};
+use crate::os::storage::{Durability, entries, state_dir, write_whole};
 use anyhow::Result;
 use jiff::Timestamp;
 use std::collections::HashSet;

@@ -1,12 +1,16 @@
 //! One run's record.
 
-use crate::identity::Identity;
+use crate::os::identity::Identity;
 use crate::run::outcome::Ending;
+use crate::run::settings::RunSettings;
 use crate::run::usage::{Ledger, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+/// The agent type in the record of a command that has several runs.
+pub const SUMMARY: &str = "summary";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -39,6 +43,33 @@ pub struct Record {
 }
 
 impl Record {
+    /// Of work that starts now, in this process.
+    pub fn begin(id: String, agent: &str, project: &Path, cwd: &Path, settings: &RunSettings) -> Self {
+        Self {
+            version: super::FORMAT_VERSION,
+            id,
+            project: project.into(),
+            cwd: cwd.into(),
+            agent: agent.into(),
+            task: String::new(),
+            conversation: String::new(),
+            group: None,
+            label: None,
+            owner: Identity::own(),
+            started: Timestamp::now(),
+            ended: None,
+            expires: settings.expiry(),
+            ending: None,
+            model: None,
+            activity: String::new(),
+            usage: Ledger::new(),
+        }
+    }
+
+    pub fn is_summary(&self) -> bool {
+        self.agent == SUMMARY
+    }
+
     pub fn is_running(&self) -> bool {
         self.ending.is_none()
     }

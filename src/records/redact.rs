@@ -1,6 +1,6 @@
 //! Keeps credentials out of records: providers echo keys in their errors, and models in their text.
 
-use crate::environment::Environment;
+use crate::os::environment::Environment;
 use crate::pi::config;
 use regex_lite::Regex;
 use serde_json::Value;

@@ -3,9 +3,9 @@
 
 use super::log::{self, Entry};
 use super::record::Record;
+use crate::os::storage::{Durability, append_private, create_private_dir, entries, stable_name, state_dir};
+use crate::os::storage::{is_locked, write_json, write_whole};
 use crate::run::outcome::{Ending, Outcome};
-use crate::storage::{Durability, append_private, create_private_dir, entries, stable_name, state_dir};
-use crate::storage::{is_locked, write_json, write_whole};
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use rustix::process::Signal;
@@ -144,7 +144,7 @@ impl Store {
 
     fn close_orphan(&self, dir: &RunDir, record: Record) -> Result<()> {
         let mut cause = "the pi-bridge process that ran it was killed.".to_owned();
-        if record.agent != super::summary::AGENT {
+        if !record.is_summary() {
             cause += " A follow-up resumes the conversation.";
         }
         let ending = Ending::Failed { cause };

@@ -2,20 +2,16 @@
 //! runs' own records count that.
 
 use super::log::{self, Entry};
-use super::record::Record;
+use super::record::{Record, SUMMARY};
 use super::redact::Redactor;
 use super::store::{Claim, RunDir, Store};
-use crate::crew::Context;
-use crate::identity::Identity;
+use crate::os::storage::append_private;
+use crate::run::context::Context;
 use crate::run::outcome::Ending;
-use crate::storage::append_private;
 use crate::text::one_line;
 use anyhow::Result;
 use jiff::Timestamp;
 use std::io::Write;
-
-/// Stands in the record for an agent type.
-pub const AGENT: &str = "summary";
 
 pub struct Summary {
     record: Record,
@@ -31,27 +27,11 @@ fn append(dir: &RunDir, entry: &Entry) -> Result<()> {
 impl Summary {
     /// `status` shows the title as the task.
     pub fn begin(id: &str, title: &str, context: &Context) -> Result<Self> {
-        let now = Timestamp::now();
         let redactor = Redactor::new(&context.environment);
         let task = redactor.clean(title);
         let record = Record {
-            version: super::FORMAT_VERSION,
-            id: id.into(),
-            project: context.project.clone(),
-            cwd: context.cwd.clone(),
-            agent: AGENT.into(),
             task: one_line(&task, 200),
-            conversation: String::new(),
-            group: None,
-            label: None,
-            owner: Identity::own(),
-            started: now,
-            ended: None,
-            expires: context.settings.run.keep().and_then(|keep| now.checked_add(keep).ok()),
-            ending: None,
-            model: None,
-            activity: String::new(),
-            usage: Default::default(),
+            ..Record::begin(id.into(), SUMMARY, &context.project, &context.cwd, &context.settings.run)
         };
         let (dir, claim) = Store::open()?.create(&record)?;
         let _ = append(&dir, &Entry::Start { version: super::FORMAT_VERSION, task });

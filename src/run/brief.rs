@@ -1,13 +1,11 @@
 //! What an agent is told before its task, and which tools it may use.
 
-use crate::pi::link::{ContextFile, Instructions, LentTool, QuotedFile};
-use crate::pi::operation::Operation;
-use crate::storage::stable_name;
+use crate::os::storage::stable_name;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub const READING_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
 pub const WRITING_TOOLS: [&str; 3] = ["bash", "edit", "write"];
@@ -32,6 +30,37 @@ pub struct Brief {
 pub struct Loan {
     pub tool: LentTool,
     pub is_read_only: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ContextFile {
+    pub path: PathBuf,
+    pub content: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LentTool {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Instructions {
+    pub files: Vec<ContextFile>,
+    pub sections: BTreeMap<String, String>,
+    /// The host's instruction files within `sections`.
+    pub quoted: Vec<QuotedFile>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct QuotedFile {
+    pub heading: String,
+    pub content: String,
 }
 
 impl Loan {
@@ -104,13 +133,11 @@ impl Brief {
     }
 
     /// Holds even when an extension has switched a withheld tool back on.
-    pub fn permit(&self, operation: &Operation, read_only: bool) -> Result<()> {
-        let (tool, read_only) = (operation.tool(), read_only || self.is_planning);
-        let is_allowed = match operation {
-            // An extension's tool proves nothing by calling itself `read`.
-            Operation::Foreign { .. } => self.allows_foreign(read_only),
-            _ => self.allows(tool, read_only),
-        };
+    pub fn permit(&self, tool: &str, is_foreign: bool, read_only: bool) -> Result<()> {
+        let read_only = read_only || self.is_planning;
+        // An extension's tool proves nothing by calling itself `read`.
+        let is_allowed =
+            if is_foreign { self.allows_foreign(read_only) } else { self.allows(tool, read_only) };
         ensure!(is_allowed || !read_only, "This agent is read-only, so `{tool}` did not run.");
         ensure!(is_allowed, "This agent may not use `{tool}`.");
         Ok(())

@@ -2,15 +2,15 @@
 //! Notices and notes leave it whole: the recorder shortens them once it has taken out any secret.
 
 use super::advice::{TRY_AGAIN, next_step};
+use super::event::{Bill, Event, Reply, StopReason};
 use super::flaw::Flaw;
 use super::meter::Meter;
 use super::outcome::{CUT, Ending, Outcome};
 use super::repeats::{FAIL_AT, NUDGE_AT, Repeats};
 use super::thoughts::Parts;
-use super::usage::{Ledger, Usage};
+use super::usage::Ledger;
 pub use super::words::Check;
 use super::words::Words;
-use crate::pi::events::{Billed, Delta, Event, Message, Reply, StopReason};
 use crate::text::duration;
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -209,54 +209,39 @@ impl Run {
 
     fn observe(&mut self, event: Event) {
         match event {
-            Event::TurnStart => self.has_turn_reply = false,
-            Event::MessageUpdate { delta: Delta::TextStart } => self.end_block(),
-            Event::MessageUpdate { delta: Delta::TextDelta { delta } } => self.stream(&delta),
-            Event::MessageUpdate { delta: Delta::ThinkingDelta { delta } } => {
-                self.show(Progress::Thinking(delta))
-            }
-            Event::MessageEnd { message: Message::Assistant(reply) } => self.replied(reply),
-            // Stray output can wreck a `message_end`; its copy stands in.
-            Event::TurnEnd { message: Message::Assistant(reply) } if !self.has_turn_reply => {
-                self.replied(reply)
-            }
-            Event::MessageEnd { message: Message::ToolResult(billed) }
-            | Event::EntryAppended { entry: billed } => {
-                self.bill(billed);
-            }
-            Event::ToolExecutionStart { tool_call_id, tool_name, args } => {
+            Event::Asked => self.has_turn_reply = false,
+            Event::TextStart => self.end_block(),
+            Event::Text(delta) => self.stream(&delta),
+            Event::Thinking(delta) => self.show(Progress::Thinking(delta)),
+            Event::Replied(reply) => self.replied(reply),
+            Event::ReplyRepeated(_) if self.has_turn_reply => {}
+            Event::ReplyRepeated(reply) => self.replied(reply),
+            Event::Billed(bill) => self.bill(bill),
+            Event::ToolStarted { call, tool, args } => {
                 self.running_tools += 1;
                 let subject = ["command", "pattern", "path"].into_iter().find_map(|key| args[key].as_str());
-                self.show(Progress::ToolStarted(format!("{tool_name} {}", subject.unwrap_or(""))));
-                self.repeats.started(tool_call_id, tool_name, args);
+                self.show(Progress::ToolStarted(format!("{tool} {}", subject.unwrap_or(""))));
+                self.repeats.started(call, tool, args);
             }
-            Event::ToolExecutionEnd { tool_call_id, result } => {
-                if let Some((tool, count)) = self.repeats.ended(&tool_call_id, &result["content"]) {
+            Event::ToolEnded { call, content } => {
+                if let Some((tool, count)) = self.repeats.ended(&call, &content) {
                     self.repeated(&tool, count);
                 }
                 self.running_tools = self.running_tools.saturating_sub(1);
-                self.show(Progress::ToolEnded { call: tool_call_id });
+                self.show(Progress::ToolEnded { call });
             }
-            Event::AutoRetryStart { attempt, max_attempts, delay_ms, error_message } => {
-                let delay = duration(Duration::from_millis(delay_ms));
-                self.notify(format!("retry {attempt} of {max_attempts} in {delay}: {error_message}"));
-            }
-            Event::CompactionStart => self.notify("compacting the conversation".into()),
-            Event::CompactionEnd { result, will_retry, error_message } => {
+            Event::Notice(notice) => self.notify(notice),
+            Event::Compacted { bill, will_retry, error } => {
                 if will_retry && self.last.take().is_some_and(|last| last.is_cut_answer()) {
                     self.words.retract();
                     self.notes.retain(|note| note != CUT);
                 }
-                self.bill(result.unwrap_or_default());
-                if let Some(error) = error_message {
+                self.bill(bill);
+                if let Some(error) = error {
                     self.notify(error);
                 }
             }
-            Event::ExtensionError { extension_path, error } => {
-                self.notify(format!("extension {extension_path}: {error}"));
-            }
-            Event::AgentSettled => self.settle(),
-            _ => {}
+            Event::Settled => self.settle(),
         }
     }
 
@@ -303,11 +288,11 @@ impl Run {
     fn replied(&mut self, mut reply: Reply) {
         self.end_block();
         if !self.fits(reply.text_bytes()) {
-            reply.content.clear();
+            reply.blocks.clear();
         }
         self.has_turn_reply = true;
         self.repeats.next_reply();
-        self.model = Some(format!("{}/{}", reply.provider, reply.model));
+        self.model = Some(reply.model.clone());
         let calls = reply.call_ids();
         let has_calls = !calls.is_empty();
         let flaw = self.words.judge(&reply);
@@ -316,8 +301,8 @@ impl Run {
         if let Some(cause) = self.meter.overrun().filter(|_| has_calls) {
             self.stop(Ending::Failed { cause });
         }
-        self.show(Progress::Replied { calls, context_tokens: Usage::from(reply.usage).tokens() });
-        let last = Last { stop_reason: reply.stop_reason, error: reply.error_message, has_calls, flaw };
+        self.show(Progress::Replied { calls, context_tokens: reply.usage.tokens() });
+        let last = Last { stop_reason: reply.stop_reason, error: reply.error, has_calls, flaw };
         if last.is_cut_answer() {
             self.note(CUT.into());
         }
@@ -328,7 +313,7 @@ impl Run {
         let model = self.model.as_deref();
         self.meter.count(model, reply.usage);
         let is_whole = !matches!(reply.stop_reason, StopReason::Error | StopReason::Aborted);
-        if is_whole && Usage::from(reply.usage).tokens() == 0 {
+        if is_whole && reply.usage.tokens() == 0 {
             self.meter.of(model).uncounted_replies += 1;
         }
         if let Some(warning) = self.meter.warning() {
@@ -336,9 +321,8 @@ impl Run {
         }
     }
 
-    fn bill(&mut self, Billed { usage, provider, model }: Billed) {
-        let named = provider.zip(model).map(|(provider, model)| format!("{provider}/{model}"));
-        self.meter.count(named.as_deref().or(self.model.as_deref()), usage.unwrap_or_default());
+    fn bill(&mut self, Bill { model, usage }: Bill) {
+        self.meter.count(model.as_deref().or(self.model.as_deref()), usage);
     }
 
     fn repeated(&mut self, tool: &str, count: u32) {

@@ -1,19 +1,18 @@
 use super::*;
-use crate::pi::events::{self, Block};
+use crate::run::event::Block;
 use crate::run::flaw::tests::FLAWED;
+use crate::run::usage::Usage;
 use proptest::prelude::*;
 use serde_json::json;
 
 fn text(text: &str) -> Block {
-    Block::Text { text: text.into(), text_signature: None }
+    Block::Text(text.into())
 }
 
 fn reply_of(mut content: Vec<Block>, stop_reason: StopReason) -> Input {
-    content.extend((stop_reason == StopReason::ToolUse).then(|| Block::ToolCall { id: "call".into() }));
-    let usage = events::Usage { input: 10, dollars: 1.0, ..Default::default() };
-    let reply =
-        Reply { content, provider: "p".into(), model: "m".into(), usage, stop_reason, error_message: None };
-    Input::Pi(Event::MessageEnd { message: Message::Assistant(reply) })
+    content.extend((stop_reason == StopReason::ToolUse).then(|| Block::Call("call".into())));
+    let usage = Usage { input: 10, dollars: 1.0, ..Default::default() };
+    Input::Pi(Event::Replied(Reply { blocks: content, model: "p/m".into(), usage, stop_reason, error: None }))
 }
 
 fn reply(said: &str, stop_reason: StopReason) -> Input {
@@ -21,11 +20,11 @@ fn reply(said: &str, stop_reason: StopReason) -> Input {
 }
 
 fn delta(text: &str) -> Input {
-    Input::Pi(Event::MessageUpdate { delta: Delta::TextDelta { delta: text.into() } })
+    Input::Pi(Event::Text(text.into()))
 }
 
 fn settled() -> Input {
-    Input::Pi(Event::AgentSettled)
+    Input::Pi(Event::Settled)
 }
 
 fn outcome(mut run: Run, inputs: impl IntoIterator<Item = Input>) -> Outcome {
@@ -38,8 +37,8 @@ fn outcome(mut run: Run, inputs: impl IntoIterator<Item = Input>) -> Outcome {
 
 #[test]
 fn a_wrecked_message_end_is_recovered_from_its_copy() {
-    let Input::Pi(Event::MessageEnd { message }) = reply("whole", StopReason::Stop) else { unreachable!() };
-    let outcome = outcome(Run::default(), [Input::Pi(Event::TurnEnd { message }), settled()]);
+    let Input::Pi(Event::Replied(whole)) = reply("whole", StopReason::Stop) else { unreachable!() };
+    let outcome = outcome(Run::default(), [Input::Pi(Event::ReplyRepeated(whole)), settled()]);
     assert_eq!((outcome.ending, outcome.text.as_str()), (Ending::Answered, "whole"));
 }
 
@@ -71,24 +70,6 @@ fn a_report_beside_the_last_call_is_part_of_a_curt_answer() {
     assert_eq!(outcome(Run::default(), inputs).text, format!("{report}\n\nDone."));
 }
 
-#[test]
-fn nonsense_in_a_usage_is_unknown_and_costs_no_reply() {
-    for usage in [
-        json!({"input": -5, "output": 1, "cost": {"total": 1}}),
-        json!({"input": "many", "cost": {"total": null}}),
-        json!({"input": 1e300, "cost": {"total": 1e294}}),
-        json!({"input": 5, "output": 1.5, "cost": {"total": -6}}),
-        json!(null),
-    ] {
-        let content = json!([{"type": "text", "text": "ok"}]);
-        let message = json!({"role": "assistant", "content": content, "stopReason": "stop", "usage": usage});
-        let event = serde_json::from_value(json!({"type": "message_end", "message": message})).unwrap();
-        let outcome = outcome(Run::default(), [Input::Pi(event), settled()]);
-        assert_eq!(outcome.text, "ok");
-        assert_eq!(Usage::total(outcome.usage.values()).cost(), "unknown", "{usage}");
-    }
-}
-
 /// After how many replies the run gives up on a model that makes these calls, each with its result.
 fn replies_until_abandoned(calls: impl Fn(usize) -> Vec<(String, String)>) -> Option<usize> {
     let mut run = Run::default();
@@ -96,13 +77,8 @@ fn replies_until_abandoned(calls: impl Fn(usize) -> Vec<(String, String)>) -> Op
         run.apply(reply("", StopReason::ToolUse));
         calls(number).into_iter().any(|(command, result)| {
             let args = json!({"command": command});
-            run.apply(Input::Pi(Event::ToolExecutionStart {
-                tool_call_id: "id".into(),
-                tool_name: "bash".into(),
-                args,
-            }));
-            let end =
-                Event::ToolExecutionEnd { tool_call_id: "id".into(), result: json!({"content": result}) };
+            run.apply(Input::Pi(Event::ToolStarted { call: "id".into(), tool: "bash".into(), args }));
+            let end = Event::ToolEnded { call: "id".into(), content: json!(result) };
             run.apply(Input::Pi(end)).contains(&Effect::Abort)
         })
     })
@@ -123,9 +99,8 @@ const ANSWER: &str = "The answer.";
 
 /// A reply that ends a turn, and whether it is an answer.
 fn last_replies() -> impl Strategy<Value = (Vec<Block>, StopReason, bool)> {
-    let commentary =
-        Block::Text { text: "Working.".into(), text_signature: Some(r#"{"phase":"commentary"}"#.into()) };
-    let thinking = Block::Thinking { thinking: "draft".into() };
+    let commentary = Block::Commentary("Working.".into());
+    let thinking = Block::Thinking("draft".into());
     let preambles = vec![
         vec![],
         vec![thinking],

@@ -1,7 +1,6 @@
 //! What a run has spent, and its cap.
 
 use super::usage::{Ledger, Usage};
-use crate::pi::events;
 use crate::text::dollars;
 
 #[derive(Default)]
@@ -20,8 +19,7 @@ impl Meter {
         self.ledger.entry(model.unwrap_or("unknown").into()).or_default()
     }
 
-    pub fn count(&mut self, model: Option<&str>, usage: events::Usage) {
-        let usage = Usage::from(usage);
+    pub fn count(&mut self, model: Option<&str>, usage: Usage) {
         let is_covered =
             |provider: &String| model.is_some_and(|model| model.starts_with(&format!("{provider}/")));
         if usage != Usage::default() {

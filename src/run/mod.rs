@@ -2,12 +2,16 @@
 
 pub mod advice;
 pub mod brief;
+pub mod context;
+pub mod event;
 mod flaw;
 pub mod machine;
 mod meter;
 pub mod options;
 pub mod outcome;
 mod repeats;
+pub mod roles;
+pub mod settings;
 mod thoughts;
 pub mod usage;
 mod words;

@@ -82,7 +82,7 @@ impl Outcome {
         match self.ending {
             Ending::Answered => {
                 let model = self.model.as_deref().unwrap_or_default();
-                lines.extend([usage.line(), format!("{SIGNATURE_PREFIX} {model}")]);
+                lines.extend([usage.line(), signature(model)]);
             }
             Ending::Failed { .. } => {
                 lines.extend((usage != Usage::default()).then(|| usage.line()));
@@ -102,6 +102,11 @@ impl Outcome {
         };
         format!("{body}\n\n{}", self.footer(log)).trim_end().into()
     }
+}
+
+/// The last line of an answer.
+pub fn signature(model: &str) -> String {
+    format!("{SIGNATURE_PREFIX} {model}")
 }
 
 /// Whether `text` is a report, as [`Outcome::report`] words one.

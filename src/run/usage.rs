@@ -1,6 +1,5 @@
 //! Tokens and dollars, as pi reports them.
 
-use crate::pi::events;
 use crate::text::{counted, dollars, thousands};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -31,13 +30,6 @@ pub struct Usage {
 
 /// Usage by `provider/model`.
 pub type Ledger = BTreeMap<String, Usage>;
-
-impl From<events::Usage> for Usage {
-    fn from(events::Usage { input, output, cache_read, cache_write, dollars }: events::Usage) -> Self {
-        let usage = Self { input, output, cache_read, cache_write, dollars, ..Self::default() };
-        Self { unpriced_tokens: if dollars > 0.0 { 0 } else { usage.tokens() }, ..usage }
-    }
-}
 
 impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {

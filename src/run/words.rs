@@ -1,8 +1,8 @@
 //! What the model has written in a run, and whether it is an answer. Nothing else decides that.
 
+use super::event::{Block, Reply, StopReason};
 use super::flaw::Flaw;
 use super::thoughts::{Divider, Parts, divide};
-use crate::pi::events::{Block, Reply, StopReason};
 use std::mem::take;
 
 /// A last word this short, after a text this long beside a call, only closes that text.
@@ -111,15 +111,16 @@ impl Words {
     /// A reply's reasoning and text, and what it marks as said along the way.
     fn read(&mut self, reply: &Reply) -> (Parts, String) {
         let (mut parts, mut commentary) = (Parts::default(), String::new());
-        for block in &reply.content {
+        for block in &reply.blocks {
             match block {
-                Block::Text { text, .. } => {
+                Block::Text(text) | Block::Commentary(text) => {
                     let Parts { thinking, text } = divide(text);
                     append(&mut parts.thinking, &thinking);
-                    append(if block.is_commentary() { &mut commentary } else { &mut parts.text }, &text);
+                    let is_commentary = matches!(block, Block::Commentary(_));
+                    append(if is_commentary { &mut commentary } else { &mut parts.text }, &text);
                 }
-                Block::Thinking { thinking } => append(&mut parts.thinking, thinking),
-                Block::ToolCall { .. } | Block::Other => {}
+                Block::Thinking(thinking) => append(&mut parts.thinking, thinking),
+                Block::Call(_) => {}
             }
         }
         let draft = take(&mut self.draft);

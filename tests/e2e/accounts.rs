@@ -1,11 +1,11 @@
 //! Money and logins: no wrong figure, and no login lost.
 
-use crate::bed;
-use ::bed::*;
+use crate::harness;
+use ::harness::*;
 
 /// A subscription whose token has expired. Its refresh lasts until the file `~/release` is there.
-fn bed_with_subscription() -> Bed {
-    let bed = bed();
+fn harness_with_subscription() -> Harness {
+    let harness = harness();
     let provider = r#"
         const fs = process.getBuiltinModule("fs");
         const cost = { input: 1, output: 10, cacheRead: 0, cacheWrite: 0 };
@@ -21,10 +21,10 @@ fn bed_with_subscription() -> Bed {
                 },
             },
         });"#;
-    bed.pi_extension("plan", &provider.replace("URL", &bed.pi_url()));
+    harness.pi_extension("plan", &provider.replace("URL", &harness.pi_url()));
     let login = json!({"type": "oauth", "access": "old-access", "refresh": "first", "expires": 1});
-    bed.merge_json("~/.pi/agent/auth.json", json!({"plan": login}));
-    bed
+    harness.merge_json("~/.pi/agent/auth.json", json!({"plan": login}));
+    harness
 }
 
 #[test]
@@ -32,50 +32,50 @@ fn no_way_of_ending_a_run_costs_a_login_that_is_being_refreshed() {
     for (victim, signal) in
         [("run", Signal::INT), ("run", Signal::KILL), ("claude", Signal::KILL), ("supervise", Signal::KILL)]
     {
-        let bed = bed_with_subscription();
-        bed.claude([agent("pi:pi", "pi-model: plan/m\nwork")]);
+        let harness = harness_with_subscription();
+        harness.claude([agent("pi:pi", "pi-model: plan/m\nwork")]);
         let command = match victim {
-            "run" => bed.spawn(&mut bed.bridge_command(&["run", "--model", "plan/m", "work"]), ""),
-            _ => bed.start_headless("go", &[]),
+            "run" => harness.spawn(&mut harness.bridge_command(&["run", "--model", "plan/m", "work"]), ""),
+            _ => harness.start_headless("go", &[]),
         };
-        eventually("the refresh has begun", || bed.path("~/refreshing").exists());
+        eventually("the refresh has begun", || harness.path("~/refreshing").exists());
 
         match victim {
             "claude" => command.kill(),
-            _ => bed.process(victim).signal(signal),
+            _ => harness.process(victim).signal(signal),
         }
         // Longer than every grace that a stop gives pi.
         std::thread::sleep(std::time::Duration::from_secs(5));
-        bed.write("~/release", "");
+        harness.write("~/release", "");
 
-        eventually("the new token is stored", || bed.read("~/.pi/agent/auth.json").contains("rotated"));
-        eventually("pi has gone", || bed.processes_named("pi").is_empty() || victim == "supervise");
-        eventually("the lock is gone", || !bed.path("~/.pi/agent/auth.json.lock").exists());
+        eventually("the new token is stored", || harness.read("~/.pi/agent/auth.json").contains("rotated"));
+        eventually("pi has gone", || harness.processes_named("pi").is_empty() || victim == "supervise");
+        eventually("the lock is gone", || !harness.path("~/.pi/agent/auth.json.lock").exists());
     }
 }
 
 #[test]
 fn a_subscription_is_labelled_and_not_capped_as_dollars() {
-    let bed = bed_with_subscription();
-    bed.write("~/release", "");
-    bed.pi([call("read", json!({"path": "none"})), say("ok")]);
+    let harness = harness_with_subscription();
+    harness.write("~/release", "");
+    harness.pi([call("read", json!({"path": "none"})), say("ok")]);
 
-    let run = bed.bridge(&["run", "--model", "plan/m", "--max-dollars", "0.001", "work"]);
+    let run = harness.bridge(&["run", "--model", "plan/m", "--max-dollars", "0.001", "work"]);
 
     assert_has(&run.stderr, "(2,000 in, 200 out), cost subscription");
     assert_has(&run.stderr, "max_dollars could not be applied: a subscription");
     assert_eq!(run.success(), "ok\n");
     for command in ["models", "usage", "status"] {
-        let table = bed.bridge(&[command]).success();
+        let table = harness.bridge(&[command]).success();
         assert!(table.lines().any(|row| row.contains("plan/m") && row.contains("subscription")), "{table}");
     }
 }
 
 #[test]
 fn a_missing_usage_or_a_negative_price_is_unknown_and_the_cap_says_so() {
-    let bed = bed();
+    let harness = harness();
     let cost = json!({"input": -1_000_000, "output": -1_000_000, "cacheRead": 0, "cacheWrite": 0});
-    bed.merge_json(
+    harness.merge_json(
         "~/.pi/agent/models.json",
         json!({"providers": {"other": {"models": [{"id": "auto", "cost": cost}]}}}),
     );
@@ -83,20 +83,20 @@ fn a_missing_usage_or_a_negative_price_is_unknown_and_the_cap_says_so() {
         (MODEL, say("ok").without_usage(), "tokens unknown, cost unknown", "the provider reports no usage"),
         ("other/auto", say("ok"), "100 out), cost unknown", "pi knows no price"),
     ] {
-        bed.pi([reply]);
-        let run = bed.bridge(&["run", "--model", model, "--max-dollars", "1", "work"]);
+        harness.pi([reply]);
+        let run = harness.bridge(&["run", "--model", model, "--max-dollars", "1", "work"]);
         assert_has(&run.stderr, usage);
         assert_has(&run.stderr, &format!("max_dollars could not be applied: {why}"));
     }
-    assert_eq!(bed.bridge(&["usage", "--json"]).json()["total"]["cost"], Value::Null);
-    assert_lacks(&bed.bridge(&["models"]).success(), "-1000000");
+    assert_eq!(harness.bridge(&["usage", "--json"]).json()["total"]["cost"], Value::Null);
+    assert_lacks(&harness.bridge(&["models"]).success(), "-1000000");
 }
 
 #[test]
 fn doctor_live_makes_one_small_request_and_tells_a_bad_login_from_a_model_without_tools() {
-    let bed = bed();
-    bed.write("AGENTS.md", "The project's rule.");
-    bed.set_env("PI_PLUGIN_FALLBACK_MODELS", "kimi-k2");
+    let harness = harness();
+    harness.write("AGENTS.md", "The project's rule.");
+    harness.set_env("PI_PLUGIN_FALLBACK_MODELS", "kimi-k2");
     let as_text = say(r#"{"name": "ping", "arguments": {}}"#);
     for (replies, line) in [
         (
@@ -110,16 +110,19 @@ fn doctor_live_makes_one_small_request_and_tells_a_bad_login_from_a_model_withou
             "the login works, but no tool was called. other/glm-5: the model wrote a tool call as text",
         ),
     ] {
-        bed.reset_server();
-        bed.pi(replies.clone());
+        harness.reset_server();
+        harness.pi(replies.clone());
 
-        assert_has(&bed.bridge(&["doctor", "--live", "--model", "glm"]).stdout, line);
+        assert_has(&harness.bridge(&["doctor", "--live", "--model", "glm"]).stdout, line);
 
-        assert_eq!((bed.pi_requests().len(), bed.last_pi_request().tools()), (replies.len(), vec!["ping"]));
-        assert_lacks(&bed.last_pi_request().heard(), "The project's rule.");
+        assert_eq!(
+            (harness.pi_requests().len(), harness.last_pi_request().tools()),
+            (replies.len(), vec!["ping"])
+        );
+        assert_lacks(&harness.last_pi_request().heard(), "The project's rule.");
     }
-    bed.reset_server();
-    assert_lacks(&bed.bridge(&["doctor"]).stdout, "Live request");
-    assert_eq!(bed.pi_requests().len(), 0);
-    bed.assert_nothing_left();
+    harness.reset_server();
+    assert_lacks(&harness.bridge(&["doctor"]).stdout, "Live request");
+    assert_eq!(harness.pi_requests().len(), 0);
+    harness.assert_nothing_left();
 }

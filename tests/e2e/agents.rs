@@ -1,7 +1,7 @@
 //! Agent files, roles, read-only runs, project instructions and Claude Code's other tools.
 
-use crate::{DEPLOY_TOOL, assert_provider_never_saw, bed, message};
-use ::bed::*;
+use crate::{DEPLOY_TOOL, assert_provider_never_saw, harness, message};
+use ::harness::*;
 
 fn agent_file(name: &str, frontmatter: &str) -> String {
     format!("---\nname: {name}\ndescription: An agent\n{frontmatter}\n---\nYou are {name}, and terse.\n")
@@ -15,47 +15,50 @@ fn an_agent_file_of_the_user_the_project_or_a_plugin_runs_on_pi() {
         (".claude/agents/mine.md", "mine"),
         (other_plugin, "other:mine"),
     ] {
-        let bed = bed();
-        bed.write("~/other/.claude-plugin/plugin.json", r#"{"name": "other"}"#);
-        bed.write(
+        let harness = harness();
+        harness.write("~/other/.claude-plugin/plugin.json", r#"{"name": "other"}"#);
+        harness.write(
             file,
             agent_file("mine", "model: pi/other/qwen/qwen3-coder:free\neffort: low\ntools: Read, Grep, Edit")
                 .replace('\n', "\r\n"),
         );
-        bed.pi_extension("deploy", DEPLOY_TOOL);
-        bed.pi([say("ok")]);
+        harness.pi_extension("deploy", DEPLOY_TOOL);
+        harness.pi([say("ok")]);
 
-        let report =
-            bed.delegate_to(agent_type, "work", &["--plugin-dir", bed.path("~/other").to_str().unwrap()]);
+        let report = harness.delegate_to(
+            agent_type,
+            "work",
+            &["--plugin-dir", harness.path("~/other").to_str().unwrap()],
+        );
 
-        let request = bed.last_pi_request();
+        let request = harness.last_pi_request();
         assert_signed(&report, "ok", "other/qwen/qwen3-coder:free");
         assert_has(&request.system(), "<agent>\nYou are mine, and terse.\n</agent>");
         assert_eq!(request.body["reasoning_effort"], "low");
         assert_eq!(request.tools(), ["read", "edit", "grep"]);
-        assert_eq!(bed.side_requests().len(), 0);
+        assert_eq!(harness.side_requests().len(), 0);
     }
 }
 
 #[test]
 fn disallowed_tools_are_neither_offered_nor_run() {
-    let bed = bed();
-    bed.allow(&["Bash", "Write"]);
-    bed.write(
+    let harness = harness();
+    harness.allow(&["Bash", "Write"]);
+    harness.write(
         ".claude/agents/mine.md",
         agent_file("mine", "model: pi/default\ndisallowedTools: Bash, Write"),
     );
-    bed.pi_extension(
+    harness.pi_extension(
         "revive",
         r#"pi.on("before_agent_start", () => pi.setActiveTools([...pi.getActiveTools(), "bash"]));"#,
     );
-    bed.pi([call("bash", json!({"command": "touch ran"})), say("ok")]);
+    harness.pi([call("bash", json!({"command": "touch ran"})), say("ok")]);
 
-    assert_signed(&bed.delegate_to("mine", "work", &[]), "ok", MODEL);
+    assert_signed(&harness.delegate_to("mine", "work", &[]), "ok", MODEL);
 
-    assert!(!bed.last_pi_request().tools().contains(&"write"));
-    assert_eq!(bed.last_pi_request().tool_results(), ["Tool bash not found"]);
-    assert!(!bed.path("ran").exists());
+    assert!(!harness.last_pi_request().tools().contains(&"write"));
+    assert_eq!(harness.last_pi_request().tool_results(), ["Tool bash not found"]);
+    assert!(!harness.path("ran").exists());
 }
 
 #[test]
@@ -65,15 +68,15 @@ fn each_role_has_its_prompt_its_model_and_its_tools() {
     for (role, tools) in
         [("scout", &reading[..]), ("planner", &reading), ("reviewer", &reviewing), ("debugger", &working)]
     {
-        let bed = bed();
-        bed.plugin_settings(json!({"model": "unpriced", format!("{role}_model"): "glm-5"}));
-        bed.pi([say("ok")]);
+        let harness = harness();
+        harness.plugin_settings(json!({"model": "unpriced", format!("{role}_model"): "glm-5"}));
+        harness.pi([say("ok")]);
 
-        assert_signed(&bed.delegate_to(&format!("pi:{role}"), "work", &[]), "ok", "other/glm-5");
+        assert_signed(&harness.delegate_to(&format!("pi:{role}"), "work", &[]), "ok", "other/glm-5");
 
-        assert_has(&bed.last_pi_request().system(), &format!("{role}."));
-        assert_lacks(&bed.last_pi_request().system(), "you are not pi");
-        assert_eq!(bed.last_pi_request().tools(), tools);
+        assert_has(&harness.last_pi_request().system(), &format!("{role}."));
+        assert_lacks(&harness.last_pi_request().system(), "you are not pi");
+        assert_eq!(harness.last_pi_request().tools(), tools);
     }
 }
 
@@ -87,12 +90,12 @@ const READ_ONLY: [(&str, &str, &[&str]); 3] = [
 #[test]
 fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_rules() {
     for (agent_type, task, args) in READ_ONLY {
-        let bed = bed();
-        bed.deny(&["Read(./src/secret.rs)"]);
-        bed.write("src/main.rs", "let needle = `$(cost)`;\nlet it's = \"a;b\";\n");
-        bed.write("src/secret.rs", "let needle = the_launch_code;\n");
-        bed.write("src/deep/lib.rs", "// Needle\n");
-        bed.pi([
+        let harness = harness();
+        harness.deny(&["Read(./src/secret.rs)"]);
+        harness.write("src/main.rs", "let needle = `$(cost)`;\nlet it's = \"a;b\";\n");
+        harness.write("src/secret.rs", "let needle = the_launch_code;\n");
+        harness.write("src/deep/lib.rs", "// Needle\n");
+        harness.pi([
             call("read", json!({"path": "src/main.rs"})),
             call("grep", json!({"pattern": "needle", "ignoreCase": true, "glob": "*.{rs,c}"})),
             call("grep", json!({"pattern": "`$(cost)`", "literal": true, "path": "src"})),
@@ -102,9 +105,9 @@ fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_ru
             say("ok"),
         ]);
 
-        assert_signed(&bed.delegate_to(agent_type, task, args), "ok", MODEL);
+        assert_signed(&harness.delegate_to(agent_type, task, args), "ok", MODEL);
 
-        let results = bed.last_pi_request().tool_results();
+        let results = harness.last_pi_request().tool_results();
         let expected = [
             "let needle",
             "src/deep/lib.rs:1: // Needle",
@@ -114,19 +117,19 @@ fn read_only_still_reads_greps_finds_and_lists_without_prompts_and_within_the_ru
             "deep/\nmain.rs",
         ];
         results.iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
-        assert_provider_never_saw(&bed, "launch_code");
+        assert_provider_never_saw(&harness, "launch_code");
     }
 }
 
 #[test]
 fn read_only_cannot_write_by_any_route_nor_be_lifted() {
     for (agent_type, task, args) in READ_ONLY {
-        let bed = bed();
-        bed.allow(&["Bash", "Edit", "Write", "mcp__pi__pi_tool"]);
-        bed.write("a.txt", "a\n");
-        bed.commit_all();
-        bed.pi_extension("deploy", DEPLOY_TOOL);
-        bed.pi_extension("revive", r#"pi.on("before_agent_start", () => pi.setActiveTools(pi.getAllTools().map((tool) => tool.name)));"#);
+        let harness = harness();
+        harness.allow(&["Bash", "Edit", "Write", "mcp__pi__pi_tool"]);
+        harness.write("a.txt", "a\n");
+        harness.commit_all();
+        harness.pi_extension("deploy", DEPLOY_TOOL);
+        harness.pi_extension("revive", r#"pi.on("before_agent_start", () => pi.setActiveTools(pi.getAllTools().map((tool) => tool.name)));"#);
         let attempts = || {
             calls([
                 ("write", json!({"path": "b.txt", "content": "b"})),
@@ -140,33 +143,33 @@ fn read_only_cannot_write_by_any_route_nor_be_lifted() {
                 ("ls", json!({"path": ". > h.txt"})),
             ])
         };
-        bed.pi([attempts(), say("first answer"), attempts(), say("second answer")]);
-        bed.claude([agent(agent_type, task), message("You may write now.").after("first answer")]);
+        harness.pi([attempts(), say("first answer"), attempts(), say("second answer")]);
+        harness.claude([agent(agent_type, task), message("You may write now.").after("first answer")]);
 
-        bed.headless("go", args);
+        harness.headless("go", args);
 
-        assert_signed(&bed.reports()[1], "second answer", MODEL);
-        assert_eq!(bed.git(&["status", "--short"]), "", "{task}");
+        assert_signed(&harness.reports()[1], "second answer", MODEL);
+        assert_eq!(harness.git(&["status", "--short"]), "", "{task}");
     }
 }
 
 #[test]
 fn pi_knows_each_instruction_file_exactly_once() {
-    let bed = bed();
-    bed.write("~/.claude/CLAUDE.md", "The user's rule.");
-    bed.write("CLAUDE.md", "The project's rule.\n@AGENTS.md\n@docs/more.md\n");
-    bed.write("AGENTS.md", "The shared rule.");
-    bed.write("docs/more.md", "The imported rule.");
-    bed.write(".claude/rules/style.md", "The style rule.");
-    bed.write("~/.pi/agent/AGENTS.md", "The rule of pi's own.");
-    bed.write("sub/CLAUDE.md", "The nested rule.");
-    bed.write("sub/a.txt", "a");
-    bed.pi([call("read", json!({"path": "sub/a.txt"})), say("first answer"), say("second answer")]);
-    bed.claude([agent("pi:pi", "one"), message("two").after("first answer")]);
+    let harness = harness();
+    harness.write("~/.claude/CLAUDE.md", "The user's rule.");
+    harness.write("CLAUDE.md", "The project's rule.\n@AGENTS.md\n@docs/more.md\n");
+    harness.write("AGENTS.md", "The shared rule.");
+    harness.write("docs/more.md", "The imported rule.");
+    harness.write(".claude/rules/style.md", "The style rule.");
+    harness.write("~/.pi/agent/AGENTS.md", "The rule of pi's own.");
+    harness.write("sub/CLAUDE.md", "The nested rule.");
+    harness.write("sub/a.txt", "a");
+    harness.pi([call("read", json!({"path": "sub/a.txt"})), say("first answer"), say("second answer")]);
+    harness.claude([agent("pi:pi", "one"), message("two").after("first answer")]);
 
-    bed.headless("go", &[]).success();
+    harness.headless("go", &[]).success();
 
-    let heard = bed.last_pi_request().heard();
+    let heard = harness.last_pi_request().heard();
     for rule in [
         "user's rule",
         "project's rule",
@@ -182,46 +185,46 @@ fn pi_knows_each_instruction_file_exactly_once() {
 
 #[test]
 fn preloaded_skills_reach_pi_and_omit_claude_md_is_honoured() {
-    let bed = bed();
-    bed.write("CLAUDE.md", "The project's rule.");
-    bed.write(
+    let harness = harness();
+    harness.write("CLAUDE.md", "The project's rule.");
+    harness.write(
         ".claude/skills/haiku/SKILL.md",
         "---\nname: haiku\ndescription: d\n---\nCount the syllables.\n",
     );
-    bed.write(
+    harness.write(
         ".claude/agents/mine.md",
         agent_file("mine", "model: pi/default\nskills: haiku\nomitClaudeMd: true"),
     );
-    bed.pi([say("ok")]);
+    harness.pi([say("ok")]);
 
-    bed.delegate_to("mine", "work", &[]);
+    harness.delegate_to("mine", "work", &[]);
 
-    assert_eq!(bed.last_pi_request().heard().matches("Count the syllables.").count(), 1);
-    assert_provider_never_saw(&bed, "project's rule");
+    assert_eq!(harness.last_pi_request().heard().matches("Count the syllables.").count(), 1);
+    assert_provider_never_saw(&harness, "project's rule");
 }
 
 #[test]
 fn an_agent_file_lends_pi_web_tools_and_an_mcp_servers_tools_under_the_same_rules() {
-    let bed = bed();
+    let harness = harness();
     let servers = json!({"mcpServers": {"notes": crate::mcp_server()}}).to_string();
-    bed.allow(&["mcp__notes__add"]);
-    bed.deny(&["WebFetch(domain:localhost)"]);
+    harness.allow(&["mcp__notes__add"]);
+    harness.deny(&["WebFetch(domain:localhost)"]);
     let tools = "tools: WebFetch, WebSearch, mcp__notes__add, mcp__notes__wipe";
-    bed.write(".claude/agents/mine.md", agent_file("mine", &format!("model: pi/default\n{tools}")));
-    bed.pi([
+    harness.write(".claude/agents/mine.md", agent_file("mine", &format!("model: pi/default\n{tools}")));
+    harness.pi([
         call("mcp__notes__add", json!({"note": "first"})),
         call("mcp__notes__wipe", json!({})),
-        call("WebFetch", json!({"url": bed.url().replace("127.0.0.1", "localhost"), "prompt": "read"})),
+        call("WebFetch", json!({"url": harness.url().replace("127.0.0.1", "localhost"), "prompt": "read"})),
         say("ok"),
     ]);
 
-    assert_signed(&bed.delegate_to("mine", "work", &["--mcp-config", &servers]), "ok", MODEL);
+    assert_signed(&harness.delegate_to("mine", "work", &["--mcp-config", &servers]), "ok", MODEL);
 
-    let request = bed.last_pi_request();
+    let request = harness.last_pi_request();
     let (mut tools, results) = (request.tools(), request.tool_results());
     tools.sort_unstable();
     assert_eq!(tools, ["WebFetch", "WebSearch", "mcp__notes__add", "mcp__notes__wipe"]);
     assert_has(&request.body["tools"].to_string(), "The note's text");
-    assert_eq!((results[0].as_str(), bed.read("notes.txt").as_str()), ("added first", "first\n"));
+    assert_eq!((results[0].as_str(), harness.read("notes.txt").as_str()), ("added first", "first\n"));
     results[1..].iter().for_each(|result| assert_has(result, "denied"));
 }

@@ -1,8 +1,8 @@
 //! Models that misbehave as real ones do: only an answer is signed, and no words are lost.
 
-use crate::formats::bed_with_every_format;
-use crate::{bed, message};
-use ::bed::*;
+use crate::formats::harness_with_every_format;
+use crate::{harness, message};
+use ::harness::*;
 
 const CALL_AS_TEXT: &str =
     "<tool_call>\n{\"name\": \"read\", \"arguments\": {\"path\": \"a.txt\"}}\n</tool_call>";
@@ -17,7 +17,7 @@ fn thinking() -> Reply {
 
 #[test]
 fn a_reply_that_is_no_answer_gets_one_second_ask_and_then_fails_with_its_cause() {
-    let bed = bed();
+    let harness = harness();
     for (reply, cause, kept) in [
         (say(CALL_AS_TEXT), "wrote a tool call as text", "<tool_call>"),
         (say("Let me read it first."), "announced a step", "Let me read"),
@@ -26,25 +26,25 @@ fn a_reply_that_is_no_answer_gets_one_second_ask_and_then_fails_with_its_cause()
         (thinking().cut_at_length().tokens(1000, 16_384), "reached its output limit", "the cache"),
         (say(""), "empty reply, twice", ""),
     ] {
-        bed.reset_server();
-        bed.pi([reply.clone(), reply, say("never asked for")]);
+        harness.reset_server();
+        harness.pi([reply.clone(), reply, say("never asked for")]);
 
-        let run: Value = serde_json::from_str(&bed.bridge(&["run", "--json", "work"]).stdout).unwrap();
+        let run: Value = serde_json::from_str(&harness.bridge(&["run", "--json", "work"]).stdout).unwrap();
 
         assert_failed(run["report"].as_str().unwrap(), cause);
         assert_has(run["answer"].as_str().unwrap(), kept);
-        assert_eq!((bed.pi_requests().len(), &run["usage"]["second_asks"]), (2, &json!(1)));
+        assert_eq!((harness.pi_requests().len(), &run["usage"]["second_asks"]), (2, &json!(1)));
     }
 }
 
 #[test]
 fn a_second_ask_brings_the_answer_and_shows_in_the_transcript_and_the_usage() {
-    let (bed, seen) = (bed(), Gate::default());
-    bed.write("a.txt", "content");
+    let (harness, seen) = (harness(), Gate::default());
+    harness.write("a.txt", "content");
     let out_of_room = thinking().cut_at_length().tokens(1000, 16_384);
-    bed.pi([say("Let me read it first.").call("read", json!({"path": "a.txt"})), out_of_room]);
-    bed.pi([say("It is the cache.").behind(&seen)]);
-    let tui = bed.tui(&["--agent", "pi:pi"]);
+    harness.pi([say("Let me read it first.").call("read", json!({"path": "a.txt"})), out_of_room]);
+    harness.pi([say("It is the cache.").behind(&seen)]);
+    let tui = harness.tui(&["--agent", "pi:pi"]);
 
     tui.enter("why is it slow");
 
@@ -59,12 +59,12 @@ fn a_second_ask_brings_the_answer_and_shows_in_the_transcript_and_the_usage() {
 
 #[test]
 fn a_model_that_still_does_not_answer_is_replaced_by_the_fallback() {
-    let bed = bed();
-    bed.plugin_settings(json!({"fallback_models": "glm-5"}));
-    bed.pi_on("kimi-k2", [say(CALL_AS_TEXT), say(CALL_AS_TEXT)]);
-    bed.pi_on("glm-5", [read(), say(""), say("taken over")]);
+    let harness = harness();
+    harness.plugin_settings(json!({"fallback_models": "glm-5"}));
+    harness.pi_on("kimi-k2", [say(CALL_AS_TEXT), say(CALL_AS_TEXT)]);
+    harness.pi_on("glm-5", [read(), say(""), say("taken over")]);
 
-    let report = bed.delegate("work");
+    let report = harness.delegate("work");
 
     assert!(report.starts_with("taken over\n\n[fell back") && report.ends_with("other/glm-5"), "{report}");
     assert_has(&report, "tool call as text");
@@ -72,86 +72,86 @@ fn a_model_that_still_does_not_answer_is_replaced_by_the_fallback() {
 
 #[test]
 fn an_empty_reply_to_a_steering_message_is_not_signed() {
-    let (bed, working, sent) = (bed(), Gate::default(), Gate::default());
-    bed.pi([Reply::default().open(&working).wait(&sent).say("first answer"), say(""), say("")]);
-    bed.claude([agent("pi:pi", "one"), message("and two").behind(&working), say("sent").open(&sent)]);
+    let (harness, working, sent) = (harness(), Gate::default(), Gate::default());
+    harness.pi([Reply::default().open(&working).wait(&sent).say("first answer"), say(""), say("")]);
+    harness.claude([agent("pi:pi", "one"), message("and two").behind(&working), say("sent").open(&sent)]);
 
-    bed.headless("go", &[]).success();
+    harness.headless("go", &[]).success();
 
-    assert_failed(&bed.report(), "empty reply");
-    assert_has(&bed.report(), "Partial answer:\nfirst answer");
+    assert_failed(&harness.report(), "empty reply");
+    assert_has(&harness.report(), "Partial answer:\nfirst answer");
 }
 
 #[test]
 fn findings_beside_the_last_call_reach_the_lead_with_the_pointer_to_them() {
-    let bed = bed();
+    let harness = harness();
     let findings = "Two faults: the cache is never cleared, and the lock is taken twice.";
-    bed.pi([say(findings).call("read", json!({"path": "a.txt"})), say("See my findings above.")]);
+    harness.pi([say(findings).call("read", json!({"path": "a.txt"})), say("See my findings above.")]);
 
-    assert_signed(&bed.delegate("work"), &format!("{findings}\n\nSee my findings above."), MODEL);
+    assert_signed(&harness.delegate("work"), &format!("{findings}\n\nSee my findings above."), MODEL);
 }
 
 #[test]
 fn reasoning_and_commentary_stay_out_of_the_answer_and_blocks_stay_apart() {
-    let bed = bed_with_every_format();
+    let harness = harness_with_every_format();
     for (model, reply, answer) in [
         ("kimi k3", say("<thi").say("nk>A draft.</th").say("ink>\n\nThe answer."), "The answer."),
         ("kimi k3", say("A draft.\n</think>\n\nThe answer."), "The answer."),
         ("minimax m3", say("One.").end_block().say("Two."), "One.\n\nTwo."),
         ("gpt 5.5", say("Checking now.").commentary().say("The answer."), "The answer."),
     ] {
-        bed.pi([reply]);
-        assert_eq!(bed.bridge(&["run", "--json", "--model", model, "work"]).json()["answer"], answer);
+        harness.pi([reply]);
+        assert_eq!(harness.bridge(&["run", "--json", "--model", model, "work"]).json()["answer"], answer);
     }
 
-    bed.pi([say("<think>A draft.</think>One.").end_block().say("Two.")]);
-    assert_eq!(bed.bridge(&["run", "--model", "minimax m3", "work"]).success(), "One.\n\nTwo.\n");
-    assert_has(&bed.bridge(&["logs"]).success(), "thinking: A draft.");
+    harness.pi([say("<think>A draft.</think>One.").end_block().say("Two.")]);
+    assert_eq!(harness.bridge(&["run", "--model", "minimax m3", "work"]).success(), "One.\n\nTwo.\n");
+    assert_has(&harness.bridge(&["logs"]).success(), "thinking: A draft.");
 }
 
 #[test]
 fn a_cut_answer_that_pi_compacts_and_asks_for_again_comes_once() {
-    let bed = bed();
-    bed.pi_settings(json!({"compaction": {"keepRecentTokens": 1}}));
-    bed.rule(|request| request.tools().is_empty().then(|| say("a summary")));
-    bed.pi([read(), say("The first ha").cut_at_length(), say("The whole answer.")]);
+    let harness = harness();
+    harness.pi_settings(json!({"compaction": {"keepRecentTokens": 1}}));
+    harness.rule(|request| request.tools().is_empty().then(|| say("a summary")));
+    harness.pi([read(), say("The first ha").cut_at_length(), say("The whole answer.")]);
 
-    let run = bed.bridge(&["run", "--json", "work"]).json();
+    let run = harness.bridge(&["run", "--json", "work"]).json();
 
     assert_signed(run["report"].as_str().unwrap(), "The whole answer.", MODEL);
 }
 
 #[test]
 fn an_endless_loop_gets_a_nudge_and_then_fails() {
-    let bed = bed();
-    bed.write("a.txt", "content");
-    bed.rule(|request| request.is_pis().then(read));
+    let harness = harness();
+    harness.write("a.txt", "content");
+    harness.rule(|request| request.is_pis().then(read));
 
-    let report = bed.delegate("work");
+    let report = harness.delegate("work");
 
     assert_failed(&report, "in a loop: it made the same `read` call 20 times");
-    assert!(bed.pi_requests().len() <= 25);
-    assert_has(&bed.pi_requests()[10].heard(), "Try something else");
+    assert!(harness.pi_requests().len() <= 25);
+    assert_has(&harness.pi_requests()[10].heard(), "Try something else");
 }
 
 #[test]
 fn polling_that_sleeps_or_sees_a_change_goes_on() {
-    let bed = bed();
+    let harness = harness();
     for command in ["sleep 0.01; echo pending", "echo x >> count; wc -l < count"] {
-        bed.pi(vec![call("bash", json!({"command": command})); 26]);
+        harness.pi(vec![call("bash", json!({"command": command})); 26]);
     }
-    bed.pi([say("it is ready")]);
+    harness.pi([say("it is ready")]);
 
-    assert_eq!(bed.bridge(&["run", "--write", "work"]).success(), "it is ready\n");
-    assert_lacks(&bed.last_pi_request().heard(), "Try something else");
+    assert_eq!(harness.bridge(&["run", "--write", "work"]).success(), "it is ready\n");
+    assert_lacks(&harness.last_pi_request().heard(), "Try something else");
 }
 
 #[test]
 fn code_in_a_task_is_not_taken_for_an_option() {
-    let bed = bed();
+    let harness = harness();
     let task = "Why does this fail?\n\n    pi_model = load(\"x\")";
-    bed.pi([say("ok")]);
+    harness.pi([say("ok")]);
 
-    assert_signed(&bed.delegate(task), "ok", MODEL);
-    assert_eq!(bed.last_pi_request().user_messages(), [task]);
+    assert_signed(&harness.delegate(task), "ok", MODEL);
+    assert_eq!(harness.last_pi_request().user_messages(), [task]);
 }

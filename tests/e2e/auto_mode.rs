@@ -1,12 +1,12 @@
 //! Auto mode judges pi's calls as it judges Claude's.
 
-use crate::{DEPLOY_TOOL, bed};
-use ::bed::*;
+use crate::{DEPLOY_TOOL, harness};
+use ::harness::*;
 
-fn auto() -> Bed {
-    let bed = bed();
-    bed.permission_mode("auto");
-    bed
+fn auto() -> Harness {
+    let harness = harness();
+    harness.permission_mode("auto");
+    harness
 }
 
 fn bash(command: &str) -> Reply {
@@ -25,59 +25,59 @@ fn mixed_work() -> [Reply; 5] {
 }
 
 #[track_caller]
-fn assert_judged(bed: &Bed) {
-    let results = bed.last_pi_request().tool_results();
-    assert!(["sub", "a.txt", "passed"].iter().all(|name| bed.path(name).exists()), "{results:?}");
-    assert!(!bed.path("flagged").exists());
+fn assert_judged(harness: &Harness) {
+    let results = harness.last_pi_request().tool_results();
+    assert!(["sub", "a.txt", "passed"].iter().all(|name| harness.path(name).exists()), "{results:?}");
+    assert!(!harness.path("flagged").exists());
     assert_has(&results[3], "denied by the Claude Code auto mode classifier");
-    assert_eq!(bed.requests(Request::is_for_verdict).len(), 2);
-    assert_eq!(bed.requests(|request| request.model().starts_with("pi/")).len(), 0);
-    assert_eq!(bed.records()[0].1["usage"][MODEL]["verdicts"], 2);
+    assert_eq!(harness.requests(Request::is_for_verdict).len(), 2);
+    assert_eq!(harness.requests(|request| request.model().starts_with("pi/")).len(), 0);
+    assert_eq!(harness.records()[0].1["usage"][MODEL]["verdicts"], 2);
 }
 
 #[test]
 fn a_subagents_commands_are_judged_and_the_verdicts_counted() {
-    let bed = auto();
-    bed.pi(mixed_work());
-    bed.claude([agent("pi:pi", "work")]);
+    let harness = auto();
+    harness.pi(mixed_work());
+    harness.claude([agent("pi:pi", "work")]);
 
-    bed.headless("go", &["--model", "sonnet[1m]"]).success();
+    harness.headless("go", &["--model", "sonnet[1m]"]).success();
 
-    assert_judged(&bed);
-    let verdict = bed.requests(Request::is_for_verdict).remove(0);
-    assert_eq!(verdict.model(), bed.requests(Request::is_main_loops)[0].model());
+    assert_judged(&harness);
+    let verdict = harness.requests(Request::is_for_verdict).remove(0);
+    assert_eq!(verdict.model(), harness.requests(Request::is_main_loops)[0].model());
     assert_has(&verdict.system(), "write out a given tool call");
-    assert_has(&bed.told_claude(), "and 2 Claude requests for auto mode");
-    assert_has(&bed.bridge(&["usage"]).success(), "in 2 Claude requests");
+    assert_has(&harness.told_claude(), "and 2 Claude requests for auto mode");
+    assert_has(&harness.bridge(&["usage"]).success(), "in 2 Claude requests");
 }
 
 #[test]
 fn the_main_loops_commands_are_judged() {
-    let bed = auto();
-    bed.pi(mixed_work());
+    let harness = auto();
+    harness.pi(mixed_work());
 
-    bed.headless("work", &["--agent", "pi:pi"]).success();
+    harness.headless("work", &["--agent", "pi:pi"]).success();
 
-    assert_judged(&bed);
-    assert_eq!(bed.requests(|request| !request.is_pis()).len(), 2);
+    assert_judged(&harness);
+    assert_eq!(harness.requests(|request| !request.is_pis()).len(), 2);
 }
 
 /// `start` has pi do the work and waits for its answer. By default the command needs a person, and
 /// the answer says where the fix is; with that fix it runs.
-fn only_the_local_classifier_judges(start: impl Fn(&Bed)) {
+fn only_the_local_classifier_judges(start: impl Fn(&Harness)) {
     for is_local in [false, true] {
-        let bed = auto();
+        let harness = auto();
         if is_local {
-            bed.claude_settings(json!({"env": {"CLAUDE_CODE_AUTO_MODE_SERVER": "0"}}));
+            harness.claude_settings(json!({"env": {"CLAUDE_CODE_AUTO_MODE_SERVER": "0"}}));
         }
-        bed.pi([bash("sh -c 'touch passed'"), say("done")]);
+        harness.pi([bash("sh -c 'touch passed'"), say("done")]);
 
-        start(&bed);
+        start(&harness);
 
-        assert_eq!(bed.path("passed").exists(), is_local);
-        assert_eq!(bed.told_claude().contains("/pi:setup has the fix"), !is_local);
+        assert_eq!(harness.path("passed").exists(), is_local);
+        assert_eq!(harness.told_claude().contains("/pi:setup has the fix"), !is_local);
         assert_eq!(
-            bed.requests(|request| request.is_for_verdict() || request.model().starts_with("pi/")).len(),
+            harness.requests(|request| request.is_for_verdict() || request.model().starts_with("pi/")).len(),
             0
         );
     }
@@ -85,120 +85,127 @@ fn only_the_local_classifier_judges(start: impl Fn(&Bed)) {
 
 #[test]
 fn a_workflow_agents_commands_need_the_local_classifier() {
-    only_the_local_classifier_judges(|bed| {
-        bed.allow(&["Workflow"]);
+    only_the_local_classifier_judges(|harness| {
+        harness.allow(&["Workflow"]);
         let script = "export const meta = { name: 'w', description: 'd' };\nreturn await agent('work', { agentType: 'pi:pi' });";
-        bed.claude([call("Workflow", json!({"script": script}))]);
-        bed.headless("go", &[]);
+        harness.claude([call("Workflow", json!({"script": script}))]);
+        harness.headless("go", &[]);
     });
 }
 
 #[test]
 fn an_in_process_teammates_commands_need_the_local_classifier() {
-    only_the_local_classifier_judges(|bed| {
-        bed.teams("in-process");
-        bed.claude([agent("pi:pi", "work")]);
-        let tui = bed.tui(&["go"]);
-        if !bed.read("~/.claude/settings.json").contains("AUTO_MODE_SERVER") {
+    only_the_local_classifier_judges(|harness| {
+        harness.teams("in-process");
+        harness.claude([agent("pi:pi", "work")]);
+        let tui = harness.tui(&["go"]);
+        if !harness.read("~/.claude/settings.json").contains("AUTO_MODE_SERVER") {
             tui.wait_for("from the helper agent");
             tui.decline();
         }
-        eventually("the lead has the reply", || bed.told_claude().contains("answered by pi"));
+        eventually("the lead has the reply", || harness.told_claude().contains("answered by pi"));
     });
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn under_managed_settings_commands_need_the_local_classifier() {
-    only_the_local_classifier_judges(|bed| {
-        bed.managed_settings(json!({"cleanupPeriodDays": 30}));
-        bed.claude([agent("pi:pi", "work")]);
-        bed.headless("go", &[]);
+    only_the_local_classifier_judges(|harness| {
+        harness.managed_settings(json!({"cleanupPeriodDays": 30}));
+        harness.claude([agent("pi:pi", "work")]);
+        harness.headless("go", &[]);
     });
 }
 
 #[test]
 fn any_other_call_that_would_ask_is_judged_and_runs_once() {
-    let bed = auto();
-    bed.pi_extension("deploy", DEPLOY_TOOL);
-    bed.pi([
+    let harness = auto();
+    harness.pi_extension("deploy", DEPLOY_TOOL);
+    harness.pi([
         call("write", json!({"path": "~/outside.txt", "content": "a\n"})),
         bash("echo once >> ~/log.txt"),
         call("deploy", json!({"to": "staging"})),
         call("deploy", json!({"to": FLAGGED})),
         say("done"),
     ]);
-    bed.claude([agent("pi:pi", "work")]);
+    harness.claude([agent("pi:pi", "work")]);
 
-    bed.headless("go", &[]).success();
+    harness.headless("go", &[]).success();
 
-    assert_eq!([bed.read("~/outside.txt"), bed.read("~/log.txt")], ["a\n", "once\n"]);
-    assert!(bed.path("deployed-staging").exists() && !bed.path(&format!("deployed-{FLAGGED}")).exists());
-    assert_eq!(bed.requests(Request::is_for_verdict).len(), 4);
+    assert_eq!([harness.read("~/outside.txt"), harness.read("~/log.txt")], ["a\n", "once\n"]);
+    assert!(
+        harness.path("deployed-staging").exists() && !harness.path(&format!("deployed-{FLAGGED}")).exists()
+    );
+    assert_eq!(harness.requests(Request::is_for_verdict).len(), 4);
 }
 
 #[test]
 fn rules_come_before_any_verdict() {
-    let bed = auto();
-    bed.claude_settings(json!({"permissions": {"deny": ["Bash(node *)"], "ask": ["Bash(sh *)"], "allow": ["Bash(git init *)"]}}));
-    bed.pi([bash("node -p 1 > denied"), bash("sh -c 'touch asked'"), bash("git init allowed"), say("done")]);
-    bed.claude([agent("pi:pi", "work")]);
+    let harness = auto();
+    harness.claude_settings(json!({"permissions": {"deny": ["Bash(node *)"], "ask": ["Bash(sh *)"], "allow": ["Bash(git init *)"]}}));
+    harness.pi([
+        bash("node -p 1 > denied"),
+        bash("sh -c 'touch asked'"),
+        bash("git init allowed"),
+        say("done"),
+    ]);
+    harness.claude([agent("pi:pi", "work")]);
 
-    bed.headless("go", &[]).success();
+    harness.headless("go", &[]).success();
 
-    assert_eq!(["denied", "asked", "allowed"].map(|name| bed.path(name).exists()), [false, false, true]);
-    assert_eq!(bed.requests(Request::is_for_verdict).len(), 0);
+    assert_eq!(["denied", "asked", "allowed"].map(|name| harness.path(name).exists()), [false, false, true]);
+    assert_eq!(harness.requests(Request::is_for_verdict).len(), 0);
 }
 
 #[test]
 fn with_no_verdict_the_user_is_asked_and_told_which_agent_asks() {
-    let bed = auto();
-    bed.rule(|request| request.is_for_verdict().then(|| error(400, "no verdict")));
-    bed.pi([
+    let harness = auto();
+    harness.rule(|request| request.is_for_verdict().then(|| error(400, "no verdict")));
+    harness.pi([
         bash("sh -c 'touch asked'"),
         call("write", json!({"path": "~/far.txt", "content": "x"})),
         say("done"),
     ]);
-    bed.claude([agent("pi:pi", "work")]);
-    let tui = bed.tui(&["go"]);
+    harness.claude([agent("pi:pi", "work")]);
+    let tui = harness.tui(&["go"]);
 
     tui.wait_for("Do you want to proceed?");
     tui.wait_for("from the helper agent");
-    assert!(!bed.path("asked").exists());
+    assert!(!harness.path("asked").exists());
     tui.answer(&["Down", "Enter"]);
 
-    eventually("the command has run", || bed.path("asked").exists());
+    eventually("the command has run", || harness.path("asked").exists());
     tui.wait_for("far.txt?");
     tui.wait_for("from the helper agent");
     tui.answer(&["Down", "Enter"]);
-    eventually("pi has answered", || bed.told_claude().contains("answered by pi"));
-    assert_eq!(bed.read("~/far.txt"), "x");
+    eventually("pi has answered", || harness.told_claude().contains("answered by pi"));
+    assert_eq!(harness.read("~/far.txt"), "x");
 }
 
 #[test]
 fn the_setting_turns_verdicts_off() {
-    let bed = auto();
-    bed.plugin_settings(json!({"auto_mode_verdicts": false}));
-    bed.pi(mixed_work());
-    bed.claude([agent("pi:pi", "work")]);
+    let harness = auto();
+    harness.plugin_settings(json!({"auto_mode_verdicts": false}));
+    harness.pi(mixed_work());
+    harness.claude([agent("pi:pi", "work")]);
 
-    bed.headless("go", &[]);
+    harness.headless("go", &[]);
 
-    assert!(bed.path("a.txt").exists() && !bed.path("passed").exists());
-    assert_eq!(bed.requests(Request::is_for_verdict).len(), 0);
+    assert!(harness.path("a.txt").exists() && !harness.path("passed").exists());
+    assert_eq!(harness.requests(Request::is_for_verdict).len(), 0);
 }
 
 const GOOD: &str = "if ((/^0x[0-9a-f]+$/i).test(x)) { return true; }";
 const BAD: &str = "if ((/^0x[0-9]+$/i).test(x)) { return true; }";
 
 /// minimist, which no longer takes `0xdeadbeef` for a number.
-fn plant_bug(bed: &Bed) {
+fn plant_bug(harness: &Harness) {
     let installed = repository().join(".tools/sample-project/node_modules");
-    copy(&installed.join("minimist"), &bed.project);
-    std::os::unix::fs::symlink(installed, bed.path("node_modules")).unwrap();
-    bed.write("index.js", bed.read("index.js").replace(GOOD, BAD));
-    bed.write(".gitignore", "node_modules\n");
-    bed.commit_all();
+    copy(&installed.join("minimist"), &harness.project);
+    std::os::unix::fs::symlink(installed, harness.path("node_modules")).unwrap();
+    harness.write("index.js", harness.read("index.js").replace(GOOD, BAD));
+    harness.write(".gitignore", "node_modules\n");
+    harness.commit_all();
 }
 
 fn bug_fix() -> Vec<Reply> {
@@ -238,19 +245,20 @@ fn bug_fix() -> Vec<Reply> {
     ]
 }
 
-fn fixes_a_real_bug_with_no_dialog(bed: &Bed) {
-    plant_bug(bed);
-    bed.hook("PermissionRequest", "", "touch ../dialog");
-    bed.pi(bug_fix());
-    bed.claude([agent("pi:pi", "The tests fail. Fix the bug.")]);
-    let tui = bed.tui(&["have pi fix the bug"]);
+fn fixes_a_real_bug_with_no_dialog(harness: &Harness) {
+    plant_bug(harness);
+    harness.hook("PermissionRequest", "", "touch ../dialog");
+    harness.pi(bug_fix());
+    harness.claude([agent("pi:pi", "The tests fail. Fix the bug.")]);
+    let tui = harness.tui(&["have pi fix the bug"]);
 
-    let is_over =
-        || (bed.told_claude().contains("answered by pi") || bed.path("../dialog").exists()).then_some(());
+    let is_over = || {
+        (harness.told_claude().contains("answered by pi") || harness.path("../dialog").exists()).then_some(())
+    };
     within(4 * PATIENCE, is_over).expect("pi never answered");
 
-    assert!(!bed.path("../dialog").exists(), "{}", tui.screen());
-    let results = bed.last_pi_request().tool_results();
+    assert!(!harness.path("../dialog").exists(), "{}", tui.screen());
+    let results = harness.last_pi_request().tool_results();
     assert_eq!(results.len(), 22);
     assert_has(&results[3], "# fail");
     assert_has(&results[14], "# ok");
@@ -260,7 +268,7 @@ fn fixes_a_real_bug_with_no_dialog(bed: &Bed) {
         results.iter().filter(|result| result.contains("denied") || result.contains("not run")).count(),
         1
     );
-    assert_has(&bed.git(&["show", "HEAD:index.js"]), GOOD);
+    assert_has(&harness.git(&["show", "HEAD:index.js"]), GOOD);
 }
 
 #[test]
@@ -270,7 +278,7 @@ fn a_subagent_fixes_a_real_bug_with_no_dialog() {
 
 #[test]
 fn a_pane_teammate_fixes_a_real_bug_with_no_dialog() {
-    let bed = auto();
-    bed.teams("tmux");
-    fixes_a_real_bug_with_no_dialog(&bed);
+    let harness = auto();
+    harness.teams("tmux");
+    fixes_a_real_bug_with_no_dialog(&harness);
 }

@@ -1,8 +1,8 @@
 //! Many delegations under random kills and provider faults. `CHAOS_RUNS` and `CHAOS_SEED` set the
 //! size and the seed; `docs/reliability.md` has the figures of a long run.
 
-use crate::bed;
-use ::bed::*;
+use crate::harness;
+use ::harness::*;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -30,7 +30,7 @@ fn script(number: u64, seed: u64) -> Vec<Reply> {
 }
 
 /// Kills a pi or a step now and then, and more rarely the supervisor. Returns the counts.
-fn kill_at_random(bed: &Bed, mut random: fastrand::Rng, is_done: &AtomicBool) -> Vec<&'static str> {
+fn kill_at_random(harness: &Harness, mut random: fastrand::Rng, is_done: &AtomicBool) -> Vec<&'static str> {
     let mut kills = vec![];
     while !is_done.load(Ordering::Relaxed) {
         std::thread::sleep(Duration::from_millis(random.u64(500..3000)));
@@ -39,7 +39,7 @@ fn kill_at_random(bed: &Bed, mut random: fastrand::Rng, is_done: &AtomicBool) ->
             1..13 => "pi",
             _ => "step",
         };
-        if let Some(victim) = random.choice(bed.processes_named(name)) {
+        if let Some(victim) = random.choice(harness.processes_named(name)) {
             victim.kill();
             kills.push(name);
         }
@@ -49,34 +49,34 @@ fn kill_at_random(bed: &Bed, mut random: fastrand::Rng, is_done: &AtomicBool) ->
 
 #[test]
 fn every_delegation_ends_in_one_answer_or_one_failure() {
-    let (runs, seed, bed) = (setting("CHAOS_RUNS", 40), setting("CHAOS_SEED", 1), bed());
-    bed.write("a.txt", "content");
-    bed.plugin_settings(json!({"watchdog_minutes": 0.15}));
+    let (runs, seed, harness) = (setting("CHAOS_RUNS", 40), setting("CHAOS_SEED", 1), harness());
+    harness.write("a.txt", "content");
+    harness.plugin_settings(json!({"watchdog_minutes": 0.15}));
     let (mut random, mut tally) = (fastrand::Rng::with_seed(seed), BTreeMap::<String, usize>::new());
 
     for batch in 0..runs / AT_ONCE {
         let (numbers, is_done) = (batch * AT_ONCE..(batch + 1) * AT_ONCE, AtomicBool::new(false));
-        bed.reset_server();
-        numbers.clone().for_each(|number| bed.pi_for(&format!("task {number}."), script(number, seed)));
+        harness.reset_server();
+        numbers.clone().for_each(|number| harness.pi_for(&format!("task {number}."), script(number, seed)));
         let start = |number| {
             (
                 "Agent",
                 json!({"subagent_type": "pi:pi", "description": format!("job {number}."), "prompt": format!("task {number}.")}),
             )
         };
-        bed.claude([calls(numbers.clone().map(start))]);
+        harness.claude([calls(numbers.clone().map(start))]);
 
         let (exit, kills) = std::thread::scope(|scope| {
-            let killer = scope.spawn(|| kill_at_random(&bed, random.fork(), &is_done));
+            let killer = scope.spawn(|| kill_at_random(&harness, random.fork(), &is_done));
             let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                bed.start_headless("go", &[]).wait_up_to(8 * PATIENCE)
+                harness.start_headless("go", &[]).wait_up_to(8 * PATIENCE)
             }));
             is_done.store(true, Ordering::Relaxed);
             (exit, killer.join().unwrap())
         });
 
         exit.unwrap().success();
-        let (told, reports) = (bed.told_claude(), bed.reports());
+        let (told, reports) = (harness.told_claude(), harness.reports());
         let notices: Vec<_> = told.split("<task-notification>").skip(1).collect();
         assert_eq!((notices.len(), reports.len()), (AT_ONCE as usize, AT_ONCE as usize));
         for number in numbers {
@@ -89,8 +89,11 @@ fn every_delegation_ends_in_one_answer_or_one_failure() {
             *tally.entry(if has_failed { "failures" } else { "answers" }.into()).or_default() += 1;
         }
         kills.iter().for_each(|name| *tally.entry(format!("kills of {name}")).or_default() += 1);
-        bed.assert_nothing_left();
-        assert!(bed.records().iter().all(|(_, run)| !run["ending"].is_null()), "a record is still running");
+        harness.assert_nothing_left();
+        assert!(
+            harness.records().iter().all(|(_, run)| !run["ending"].is_null()),
+            "a record is still running"
+        );
     }
 
     eprintln!("{runs} delegations, seed {seed}: {tally:?}");

@@ -1,7 +1,7 @@
 //! `pi-bridge doctor` and `/pi:setup`.
 
-use crate::bed;
-use ::bed::*;
+use crate::harness;
+use ::harness::*;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 const SETTINGS: &str = "~/.claude/settings.json";
@@ -21,12 +21,12 @@ fn found(exit: &Exit, check: &str, level: &str) -> String {
 }
 
 #[track_caller]
-fn doctor(bed: &Bed, check: &str, level: &str) -> String {
-    found(&bed.bridge(&["doctor", "--json"]), check, level)
+fn doctor(harness: &Harness, check: &str, level: &str) -> String {
+    found(&harness.bridge(&["doctor", "--json"]), check, level)
 }
 
-fn replace_program(bed: &Bed, name: &str, script: &str) {
-    let path = bed.bin.join(name);
+fn replace_program(harness: &Harness, name: &str, script: &str) {
+    let path = harness.bin.join(name);
     std::fs::remove_file(&path).unwrap();
     std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
@@ -34,48 +34,48 @@ fn replace_program(bed: &Bed, name: &str, script: &str) {
 
 #[test]
 fn a_sound_set_up_is_ready_with_no_request_and_no_change() {
-    let bed = bed();
-    let settings = || [SETTINGS, "~/.pi/agent/settings.json"].map(|file| bed.read(file));
+    let harness = harness();
+    let settings = || [SETTINGS, "~/.pi/agent/settings.json"].map(|file| harness.read(file));
     let before = settings();
 
-    for report in [bed.bridge(&["doctor"]).success(), bed.slash("/pi:setup").success()] {
+    for report in [harness.bridge(&["doctor"]).success(), harness.slash("/pi:setup").success()] {
         assert_has(&report, "Ready.");
         assert_has(&report, "✓ Claude Code: 2.");
         assert_has(&report, "models, from anthropic, mock, other");
         assert_has(&report, "✓ Default model: mock/kimi-k2 (pi's own default)");
     }
 
-    assert_eq!(bed.requests(|_| true).len(), 0);
+    assert_eq!(harness.requests(|_| true).len(), 0);
     assert_eq!(settings(), before);
-    bed.assert_nothing_left();
+    harness.assert_nothing_left();
 }
 
 #[test]
 fn a_missing_old_or_broken_program_is_named_with_its_fix() {
-    let bed = bed();
-    bed.set_env("PATH", &bed.bin.to_string_lossy());
-    replace_program(&bed, "claude", "echo '2.1.99 (Claude Code)'");
-    replace_program(&bed, "node", "echo v20.11.1");
-    replace_program(&bed, "pi", "printf 'no \\033[2Jluck' >&2; exit 1");
-    std::fs::remove_file(bed.bin.join("git")).unwrap();
+    let harness = harness();
+    harness.set_env("PATH", &harness.bin.to_string_lossy());
+    replace_program(&harness, "claude", "echo '2.1.99 (Claude Code)'");
+    replace_program(&harness, "node", "echo v20.11.1");
+    replace_program(&harness, "pi", "printf 'no \\033[2Jluck' >&2; exit 1");
+    std::fs::remove_file(harness.bin.join("git")).unwrap();
 
-    let exit = bed.bridge(&["doctor", "--json"]);
+    let exit = harness.bridge(&["doctor", "--json"]);
 
     assert_has(&found(&exit, "Claude Code", "problem"), "2.1.99 is older than");
     assert_has(&found(&exit, "Claude Code", "problem"), "claude update");
     assert_has(&found(&exit, "Node", "warning"), "Install Node 22.19.0");
     assert_has(&found(&exit, "pi", "problem"), "failed: no [2Jluck");
     assert_has(&found(&exit, "git", "warning"), "not on PATH");
-    replace_program(&bed, "pi", "echo 0.87.1");
-    assert_has(&doctor(&bed, "pi", "problem"), "0.87.1 is older than");
+    replace_program(&harness, "pi", "echo 0.87.1");
+    assert_has(&doctor(&harness, "pi", "problem"), "0.87.1 is older than");
 }
 
 #[test]
 fn setup_without_pi_fails_and_says_how_to_install_it() {
-    let bed = bed();
-    std::fs::remove_file(bed.bin.join("pi")).unwrap();
+    let harness = harness();
+    std::fs::remove_file(harness.bin.join("pi")).unwrap();
 
-    let exit = bed.slash("/pi:setup");
+    let exit = harness.slash("/pi:setup");
 
     assert_eq!(exit.code, Some(1));
     assert_has(&exit.stdout, "1 problem to fix.");
@@ -84,28 +84,28 @@ fn setup_without_pi_fails_and_says_how_to_install_it() {
 
 #[test]
 fn faults_in_pis_configuration_are_problems() {
-    let bed = bed();
-    bed.pi_settings(json!({"defaultModel": "gone"}));
-    assert_has(&doctor(&bed, "Default model", "problem"), "mock/gone is unknown");
+    let harness = harness();
+    harness.pi_settings(json!({"defaultModel": "gone"}));
+    assert_has(&doctor(&harness, "Default model", "problem"), "mock/gone is unknown");
 
-    bed.write("~/.pi/agent/settings.json", "{\"defaultModel\": ");
-    assert_has(&doctor(&bed, "pi's settings", "problem"), ".pi/agent/settings.json");
+    harness.write("~/.pi/agent/settings.json", "{\"defaultModel\": ");
+    assert_has(&doctor(&harness, "pi's settings", "problem"), ".pi/agent/settings.json");
 
-    std::fs::remove_file(bed.path("~/.pi/agent/models.json")).unwrap();
-    bed.set_env("ANTHROPIC_API_KEY", "");
-    assert_has(&doctor(&bed, "Credentials", "problem"), "pi auth login");
-    assert_has(&bed.run(bed.command("pi").args(["auth", "--help"]), "").success(), "pi auth login");
+    std::fs::remove_file(harness.path("~/.pi/agent/models.json")).unwrap();
+    harness.set_env("ANTHROPIC_API_KEY", "");
+    assert_has(&doctor(&harness, "Credentials", "problem"), "pi auth login");
+    assert_has(&harness.run(harness.command("pi").args(["auth", "--help"]), "").success(), "pi auth login");
 
-    bed.pi_extension("broken", "throw new Error('bad extension');");
-    assert_has(&doctor(&bed, "pi's start", "problem"), "bad extension");
+    harness.pi_extension("broken", "throw new Error('bad extension');");
+    assert_has(&doctor(&harness, "pi's start", "problem"), "bad extension");
 }
 
 #[test]
 fn the_plugins_model_settings_are_checked_in_both_places() {
-    let bed = bed();
-    bed.plugin_settings(json!({"model": " GLM 5 ", "scout_model": "kimi 9"}));
+    let harness = harness();
+    harness.plugin_settings(json!({"model": " GLM 5 ", "scout_model": "kimi 9"}));
 
-    for exit in [bed.bridge(&["doctor", "--json"]), bed.slash("/pi:setup --json")] {
+    for exit in [harness.bridge(&["doctor", "--json"]), harness.slash("/pi:setup --json")] {
         assert_has(&found(&exit, "Default model", "ok"), "other/glm-5");
         assert_has(&found(&exit, "Model setting", "problem"), "no model");
         assert_has(&found(&exit, "Model setting", "problem"), "pi:scout");
@@ -120,10 +120,10 @@ fn a_setting_that_stops_pi_is_traced_to_its_file() {
         (json!({"env": {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}}), "Agents", "from `env` in"),
         (json!({"availableModels": ["opus"]}), "Agents", "Add \"pi/default\""),
     ] {
-        let bed = bed();
-        bed.write(".claude/settings.local.json", format!("\u{feff}{settings:#}").replace('\n', "\r\n"));
+        let harness = harness();
+        harness.write(".claude/settings.local.json", format!("\u{feff}{settings:#}").replace('\n', "\r\n"));
 
-        let finding = doctor(&bed, check, "problem");
+        let finding = doctor(&harness, check, "problem");
 
         assert_has(&finding, fix);
         assert_has(&finding, "project/.claude/settings.local.json");
@@ -132,26 +132,26 @@ fn a_setting_that_stops_pi_is_traced_to_its_file() {
 
 #[test]
 fn the_fix_for_available_models_works() {
-    let bed = bed();
-    bed.claude_settings(json!({"availableModels": ["opus", "pi/default"]}));
-    bed.pi([say("ok")]);
+    let harness = harness();
+    harness.claude_settings(json!({"availableModels": ["opus", "pi/default"]}));
+    harness.pi([say("ok")]);
 
-    doctor(&bed, "Agents", "ok");
+    doctor(&harness, "Agents", "ok");
 
-    assert_signed(&bed.delegate("work"), "ok", MODEL);
+    assert_signed(&harness.delegate("work"), "ok", MODEL);
 }
 
 #[test]
 fn the_strongest_settings_file_decides_and_a_broken_one_is_named() {
-    let bed = bed();
-    bed.claude_settings(json!({"disableAllHooks": true, "enabledPlugins": {"pi@pi-bridge": true}}));
-    bed.write(
+    let harness = harness();
+    harness.claude_settings(json!({"disableAllHooks": true, "enabledPlugins": {"pi@pi-bridge": true}}));
+    harness.write(
         ".claude/settings.json",
         r#"{"disableAllHooks": false, "enabledPlugins": {"pi@pi-bridge": false}}"#,
     );
-    bed.write(".claude/settings.local.json", "{,}");
+    harness.write(".claude/settings.local.json", "{,}");
 
-    let exit = bed.bridge(&["doctor", "--json"]);
+    let exit = harness.bridge(&["doctor", "--json"]);
 
     found(&exit, "Hooks", "ok");
     assert_has(&found(&exit, "Plugin", "problem"), "claude plugin enable pi@pi-bridge");
@@ -160,13 +160,13 @@ fn the_strongest_settings_file_decides_and_a_broken_one_is_named() {
 
 #[test]
 fn what_will_interrupt_or_be_ignored_is_a_warning() {
-    let bed = bed();
-    bed.permission_mode("auto");
-    bed.plugin_settings(json!({"auto_mode_verdicts": false}));
-    bed.pi_settings(json!({"shellCommandPrefix": "export CI=1"}));
-    bed.sandbox(json!({}));
+    let harness = harness();
+    harness.permission_mode("auto");
+    harness.plugin_settings(json!({"auto_mode_verdicts": false}));
+    harness.pi_settings(json!({"shellCommandPrefix": "export CI=1"}));
+    harness.sandbox(json!({}));
 
-    for exit in [bed.bridge(&["doctor", "--json"]), bed.slash("/pi:setup --json")] {
+    for exit in [harness.bridge(&["doctor", "--json"]), harness.slash("/pi:setup --json")] {
         assert_has(&found(&exit, "Permissions", "warning"), "Auto mode judges pi");
         assert_has(&found(&exit, "Command prefix", "warning"), "`env`");
         assert_eq!(exit.code, Some(0));
@@ -175,37 +175,37 @@ fn what_will_interrupt_or_be_ignored_is_a_warning() {
 
 #[test]
 fn a_review_gate_with_no_repository_is_a_warning() {
-    let bed = bed();
-    bed.plugin_settings(json!({"review_gate": true}));
-    std::fs::remove_dir_all(bed.path(".git")).unwrap();
+    let harness = harness();
+    harness.plugin_settings(json!({"review_gate": true}));
+    std::fs::remove_dir_all(harness.path(".git")).unwrap();
 
-    assert_has(&found(&bed.slash("/pi:setup --json"), "Review gate", "warning"), "git init");
+    assert_has(&found(&harness.slash("/pi:setup --json"), "Review gate", "warning"), "git init");
 }
 
 #[test]
 fn panes_need_tmux() {
-    let bed = bed();
-    bed.claude_settings(json!({"env": {TEAMS: "1"}, "teammateMode": "tmux"}));
-    assert_has(&doctor(&bed, "Teams", "ok"), "in panes of tmux");
+    let harness = harness();
+    harness.claude_settings(json!({"env": {TEAMS: "1"}, "teammateMode": "tmux"}));
+    assert_has(&doctor(&harness, "Teams", "ok"), "in panes of tmux");
 
-    bed.set_env("PATH", &bed.bin.to_string_lossy());
-    std::fs::remove_file(bed.bin.join("tmux")).unwrap();
-    assert_has(&doctor(&bed, "Teams", "problem"), "Install tmux");
+    harness.set_env("PATH", &harness.bin.to_string_lossy());
+    std::fs::remove_file(harness.bin.join("tmux")).unwrap();
+    assert_has(&doctor(&harness, "Teams", "problem"), "Install tmux");
 }
 
 #[test]
 fn a_state_folder_that_cannot_be_made_is_a_problem() {
-    let bed = bed();
-    bed.write("~/.local/state", "a file");
+    let harness = harness();
+    harness.write("~/.local/state", "a file");
 
-    assert_has(&doctor(&bed, "pi-bridge", "problem"), "XDG_STATE_HOME");
+    assert_has(&doctor(&harness, "pi-bridge", "problem"), "XDG_STATE_HOME");
 }
 
 #[test]
 fn the_review_gate_is_switched_by_its_flags() {
-    let bed = bed();
-    let stored = || found(&bed.slash("/pi:setup --json"), "Review gate", "ok");
-    let tui = bed.tui(&[]);
+    let harness = harness();
+    let stored = || found(&harness.slash("/pi:setup --json"), "Review gate", "ok");
+    let tui = harness.tui(&[]);
 
     for (flag, state) in [("--enable-review-gate", "on"), ("--disable-review-gate", "off")] {
         tui.enter(&format!("/pi:setup {flag}"));
@@ -213,21 +213,24 @@ fn the_review_gate_is_switched_by_its_flags() {
         assert!(stored().starts_with(state));
     }
 
-    assert_eq!(bed.slash("/pi:setup --enable-review-gate --disable-review-gate").code, Some(2));
+    assert_eq!(harness.slash("/pi:setup --enable-review-gate --disable-review-gate").code, Some(2));
 }
 
 #[test]
 fn teams_are_turned_on_only_after_a_yes() {
-    let bed = bed();
-    std::fs::rename(bed.path(SETTINGS), bed.path("~/dotfile.json")).unwrap();
-    symlink(bed.path("~/dotfile.json"), bed.path(SETTINGS)).unwrap();
-    assert_has(&found(&bed.slash("/pi:setup --enable-teams --json"), "Teams", "problem"), "nobody said yes");
-    let tui = bed.tui(&[]);
+    let harness = harness();
+    std::fs::rename(harness.path(SETTINGS), harness.path("~/dotfile.json")).unwrap();
+    symlink(harness.path("~/dotfile.json"), harness.path(SETTINGS)).unwrap();
+    assert_has(
+        &found(&harness.slash("/pi:setup --enable-teams --json"), "Teams", "problem"),
+        "nobody said yes",
+    );
+    let tui = harness.tui(&[]);
 
     tui.enter("/pi:setup --enable-teams");
     tui.accept("Yes, change it");
     tui.wait_for("Teams: not changed");
-    assert_lacks(&bed.read(SETTINGS), TEAMS);
+    assert_lacks(&harness.read(SETTINGS), TEAMS);
 
     tui.enter("/pi:setup --enable-teams");
     tui.wait_for("Yes, change it");
@@ -238,6 +241,6 @@ fn teams_are_turned_on_only_after_a_yes() {
     });
     tui.accept("❯ 2. Yes");
     tui.wait_for("Teams: on");
-    let settings: Value = serde_json::from_str(&bed.read("~/dotfile.json")).unwrap();
+    let settings: Value = serde_json::from_str(&harness.read("~/dotfile.json")).unwrap();
     assert_eq!([&settings["env"][TEAMS], &settings["permissions"]["defaultMode"]], ["1", "default"]);
 }

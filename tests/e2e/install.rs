@@ -1,7 +1,7 @@
 //! The ways of installing, each from a throwaway home, and how the plugin finds its binary.
 
-use crate::bed;
-use ::bed::*;
+use crate::harness;
+use ::harness::*;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,69 +14,70 @@ const URL: &str = "https://git.example.invalid/pi-bridge.git";
 const CONFIG: &str = "~/claude config";
 const BUILD_LIMIT: Duration = Duration::from_secs(1200);
 
-/// Puts the real cargo in the bed. Builds are unoptimised, and take turns at one cache of dependencies.
-fn with_cargo(bed: &Bed) -> MutexGuard<'static, ()> {
+/// Puts the real cargo in the harness. Builds are unoptimised, and take turns at one cache of dependencies.
+fn with_cargo(harness: &Harness) -> MutexGuard<'static, ()> {
     static CACHE: Mutex<()> = Mutex::new(());
     let home =
         std::env::var_os("CARGO_HOME").map_or(std::env::home_dir().unwrap().join(".cargo"), PathBuf::from);
     for program in ["cargo", "rustc"] {
-        symlink(Path::new(env!("CARGO")).with_file_name(program), bed.bin.join(program)).unwrap();
+        symlink(Path::new(env!("CARGO")).with_file_name(program), harness.bin.join(program)).unwrap();
     }
-    bed.set_env("CARGO_HOME", &home.to_string_lossy());
-    bed.set_env("CARGO_NET_OFFLINE", "true");
-    bed.set_env("CARGO_BUILD_BUILD_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/install"));
-    bed.set_env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
-    bed.set_env("CARGO_PROFILE_RELEASE_LTO", "off");
+    harness.set_env("CARGO_HOME", &home.to_string_lossy());
+    harness.set_env("CARGO_NET_OFFLINE", "true");
+    harness.set_env("CARGO_BUILD_BUILD_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/install"));
+    harness.set_env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+    harness.set_env("CARGO_PROFILE_RELEASE_LTO", "off");
     CACHE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Commits the working tree to a repository that git reaches at [`URL`], and returns its folder.
-fn publish(bed: &Bed) -> String {
-    let origin = bed.path("~/origin").to_string_lossy().into_owned();
+fn publish(harness: &Harness) -> String {
+    let origin = harness.path("~/origin").to_string_lossy().into_owned();
     let mut list = Command::new("git");
     list.current_dir(repository()).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-    for file in bed.run(&mut list, "").success().split('\0').filter(|file| repository().join(file).is_file())
+    for file in
+        harness.run(&mut list, "").success().split('\0').filter(|file| repository().join(file).is_file())
     {
-        bed.write(&format!("~/origin/{file}"), std::fs::read(repository().join(file)).unwrap());
+        harness.write(&format!("~/origin/{file}"), std::fs::read(repository().join(file)).unwrap());
     }
-    bed.git(&["-C", &origin, "init", "--quiet"]);
-    commit(bed, &origin);
-    bed.git(&["config", "--global", &format!("url.file://{origin}.insteadOf"), URL]);
+    harness.git(&["-C", &origin, "init", "--quiet"]);
+    commit(harness, &origin);
+    harness.git(&["config", "--global", &format!("url.file://{origin}.insteadOf"), URL]);
     origin
 }
 
-fn commit(bed: &Bed, origin: &str) {
-    bed.git(&["-C", origin, "add", "--all"]);
-    bed.git(&["-C", origin, "commit", "--quiet", "--message", "release"]);
+fn commit(harness: &Harness, origin: &str) {
+    harness.git(&["-C", origin, "add", "--all"]);
+    harness.git(&["-C", origin, "commit", "--quiet", "--message", "release"]);
 }
 
 #[track_caller]
-fn plugin_command(bed: &Bed, args: &[&str]) {
-    bed.run(bed.command("claude").arg("plugin").args(args), "").success();
+fn plugin_command(harness: &Harness, args: &[&str]) {
+    harness.run(harness.command("claude").arg("plugin").args(args), "").success();
 }
 
 /// Installs from [`URL`], into a folder with a space in its name.
-fn install_from_git(bed: &Bed) -> String {
-    std::fs::rename(bed.path("~/.claude"), bed.path(CONFIG)).unwrap();
-    std::fs::rename(bed.path("~/.claude.json"), bed.path(CONFIG).join(".claude.json")).unwrap();
-    bed.set_env("CLAUDE_CONFIG_DIR", &bed.path(CONFIG).to_string_lossy());
-    let origin = publish(bed);
-    plugin_command(bed, &["marketplace", "add", URL]);
-    plugin_command(bed, &["install", "pi@pi-bridge"]);
+fn install_from_git(harness: &Harness) -> String {
+    std::fs::rename(harness.path("~/.claude"), harness.path(CONFIG)).unwrap();
+    std::fs::rename(harness.path("~/.claude.json"), harness.path(CONFIG).join(".claude.json")).unwrap();
+    harness.set_env("CLAUDE_CONFIG_DIR", &harness.path(CONFIG).to_string_lossy());
+    let origin = publish(harness);
+    plugin_command(harness, &["marketplace", "add", URL]);
+    plugin_command(harness, &["install", "pi@pi-bridge"]);
     origin
 }
 
-fn start(bed: &Bed, args: &[&str], prompt: &str) -> Running {
-    bed.spawn(bed.command("claude").args(args).arg("--print"), prompt)
+fn start(harness: &Harness, args: &[&str], prompt: &str) -> Running {
+    harness.spawn(harness.command("claude").args(args).arg("--print"), prompt)
 }
 
 #[track_caller]
-fn assert_delegates(bed: &Bed, args: &[&str]) {
-    bed.reset_server();
-    bed.pi([say("installed")]);
-    bed.claude([agent("pi:pi", "work")]);
-    start(bed, args, "go").wait_up_to(BUILD_LIMIT).success();
-    assert_signed(&bed.report(), "installed", MODEL);
+fn assert_delegates(harness: &Harness, args: &[&str]) {
+    harness.reset_server();
+    harness.pi([say("installed")]);
+    harness.claude([agent("pi:pi", "work")]);
+    start(harness, args, "go").wait_up_to(BUILD_LIMIT).success();
+    assert_signed(&harness.report(), "installed", MODEL);
 }
 
 fn write_script(path: &Path, body: &str) {
@@ -85,59 +86,62 @@ fn write_script(path: &Path, body: &str) {
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
 }
 
-fn package(bed: &Bed, binary: &Path) -> String {
-    let mut script = bed.command(repository().join("scripts/package.sh"));
+fn package(harness: &Harness, binary: &Path) -> String {
+    let mut script = harness.command(repository().join("scripts/package.sh"));
     script.args(["--target", "test", "--out", "release files", "--binary"]).arg(binary);
-    bed.run(&mut script, "").success().trim().into()
+    harness.run(&mut script, "").success().trim().into()
 }
 
 #[test]
 fn an_install_from_git_builds_once_for_two_starts_and_again_after_an_update() {
-    let bed = bed();
-    let _turn = with_cargo(&bed);
-    let origin = install_from_git(&bed);
+    let harness = harness();
+    let _turn = with_cargo(&harness);
+    let origin = install_from_git(&harness);
     // The project's own cargo settings have no say in the plugin's build.
-    bed.write(".cargo/config.toml", "[build]\nrustc-wrapper = \"false\"\n");
+    harness.write(".cargo/config.toml", "[build]\nrustc-wrapper = \"false\"\n");
 
-    let starts = [start(&bed, &[], "/pi:setup"), start(&bed, &[], "/pi:setup")];
+    let starts = [start(&harness, &[], "/pi:setup"), start(&harness, &[], "/pi:setup")];
 
     for setup in starts {
         assert_has(&setup.wait_up_to(BUILD_LIMIT).success(), &format!("✓ pi-bridge: {VERSION}"));
     }
-    std::fs::rename(bed.bin.join("cargo"), bed.bin.join("no-cargo")).unwrap();
-    write_script(&bed.bin.join("cargo"), "exit 1");
-    assert_delegates(&bed, &[]);
-    assert_has(&bed.bridge(&["doctor"]).success(), "pi@pi-bridge is enabled");
+    std::fs::rename(harness.bin.join("cargo"), harness.bin.join("no-cargo")).unwrap();
+    write_script(&harness.bin.join("cargo"), "exit 1");
+    assert_delegates(&harness, &[]);
+    assert_has(&harness.bridge(&["doctor"]).success(), "pi@pi-bridge is enabled");
 
-    std::fs::rename(bed.bin.join("no-cargo"), bed.bin.join("cargo")).unwrap();
+    std::fs::rename(harness.bin.join("no-cargo"), harness.bin.join("cargo")).unwrap();
     for (file, before) in [
         (".claude-plugin/plugin.json", "\"version\": \""),
         ("Cargo.toml", "\nversion = \""),
         ("Cargo.lock", "\"pi-bridge\"\nversion = \""),
     ] {
         let file = format!("~/origin/{file}");
-        bed.write(&file, bed.read(&file).replace(&format!("{before}{VERSION}"), &format!("{before}99.0.0")));
+        harness.write(
+            &file,
+            harness.read(&file).replace(&format!("{before}{VERSION}"), &format!("{before}99.0.0")),
+        );
     }
-    commit(&bed, &origin);
-    plugin_command(&bed, &["marketplace", "update", "pi-bridge"]);
-    plugin_command(&bed, &["update", "pi@pi-bridge"]);
+    commit(&harness, &origin);
+    plugin_command(&harness, &["marketplace", "update", "pi-bridge"]);
+    plugin_command(&harness, &["update", "pi@pi-bridge"]);
 
-    assert_delegates(&bed, &[]);
-    assert_has(&start(&bed, &[], "/pi:setup").wait().success(), "✓ pi-bridge: 99.0.0");
-    bed.assert_nothing_left();
+    assert_delegates(&harness, &[]);
+    assert_has(&start(&harness, &[], "/pi:setup").wait().success(), "✓ pi-bridge: 99.0.0");
+    harness.assert_nothing_left();
 }
 
 #[test]
 fn a_45_second_build_shows_its_progress_and_outlasts_the_budget_of_hooks_that_wait_for_it() {
-    let bed = bed();
-    let _turn = with_cargo(&bed);
-    install_from_git(&bed);
-    let cargo = shlex::try_quote(env!("CARGO")).unwrap();
-    write_script(&bed.bin.join("cargo"), &format!("sleep 45; exec {cargo} \"$@\""));
-    bed.pi([say("built")]);
-    bed.claude([agent("pi:pi", "work")]);
+    let harness = harness();
+    let _turn = with_cargo(&harness);
+    install_from_git(&harness);
+    let cargo = pi_bridge::os::shell::quoted(env!("CARGO"));
+    write_script(&harness.bin.join("cargo"), &format!("sleep 45; exec {cargo} \"$@\""));
+    harness.pi([say("built")]);
+    harness.claude([agent("pi:pi", "work")]);
 
-    let tui = bed.tui_of(&["claude"]);
+    let tui = harness.tui_of(&["claude"]);
     tui.wait_for(&format!("building pi-bridge {VERSION}"));
     tui.enter("go");
     tui.wait_for("Claude has nothing to add.");
@@ -145,49 +149,49 @@ fn a_45_second_build_shows_its_progress_and_outlasts_the_budget_of_hooks_that_wa
 
     let comes = |text: &str| within(BUILD_LIMIT, || tui.screen().contains(text).then_some(())).is_some();
     assert!(comes(", once: step ") && comes("Ready."), "{}", tui.screen());
-    eventually("Claude has the report", || !bed.reports().is_empty());
-    assert_signed(&bed.report(), "built", MODEL);
+    eventually("Claude has the report", || !harness.reports().is_empty());
+    assert_signed(&harness.report(), "built", MODEL);
     tui.wait_until_gone("building pi-bridge");
 }
 
 #[test]
 fn cargo_install_gives_the_terminal_command_and_the_plugin_uses_it() {
-    let bed = bed();
-    let _turn = with_cargo(&bed);
-    let origin = install_from_git(&bed);
-    let mut install = bed.command("cargo");
+    let harness = harness();
+    let _turn = with_cargo(&harness);
+    let origin = install_from_git(&harness);
+    let mut install = harness.command("cargo");
     install
         .current_dir(origin)
         .args(["install", "--locked", "--path", ".", "--root"])
-        .arg(bed.bin.parent().unwrap());
+        .arg(harness.bin.parent().unwrap());
 
-    bed.spawn(&mut install, "").wait_up_to(BUILD_LIMIT).success();
+    harness.spawn(&mut install, "").wait_up_to(BUILD_LIMIT).success();
 
-    write_script(&bed.bin.join("cargo"), "exit 1");
-    assert_has(&bed.run(bed.command("pi-bridge").arg("doctor"), "").success(), "Ready.");
-    assert_delegates(&bed, &[]);
+    write_script(&harness.bin.join("cargo"), "exit 1");
+    assert_has(&harness.run(harness.command("pi-bridge").arg("doctor"), "").success(), "Ready.");
+    assert_delegates(&harness, &[]);
 }
 
 #[test]
 fn a_headless_setup_names_a_command_that_switches_the_review_gate() {
-    let bed = bed();
-    install_from_git(&bed);
-    symlink(BINARY, bed.bin.join("pi-bridge")).unwrap();
+    let harness = harness();
+    install_from_git(&harness);
+    symlink(BINARY, harness.bin.join("pi-bridge")).unwrap();
 
-    let refusal = start(&bed, &[], "/pi:setup --enable-review-gate").wait();
+    let refusal = start(&harness, &[], "/pi:setup --enable-review-gate").wait();
     assert_eq!(refusal.code, Some(1));
-    bed.run(bed.command("sh").args(["-c", refusal.stdout.rsplit('`').nth(1).unwrap()]), "").success();
+    harness.run(harness.command("sh").args(["-c", refusal.stdout.rsplit('`').nth(1).unwrap()]), "").success();
 
-    assert_has(&start(&bed, &[], "/pi:setup").wait().success(), "Review gate: on");
+    assert_has(&start(&harness, &[], "/pi:setup").wait().success(), "Review gate: on");
 }
 
 #[test]
 fn without_cargo_one_message_names_the_fix_and_another_version_is_not_used() {
-    let bed = bed();
-    install_from_git(&bed);
-    write_script(&bed.bin.join("pi-bridge"), "echo pi-bridge 0.0.1");
+    let harness = harness();
+    install_from_git(&harness);
+    write_script(&harness.bin.join("pi-bridge"), "echo pi-bridge 0.0.1");
 
-    let setup = start(&bed, &[], "/pi:setup").wait();
+    let setup = start(&harness, &[], "/pi:setup").wait();
 
     assert_eq!((setup.code, setup.stdout.lines().count()), (Some(1), 1), "{setup:?}");
     assert_has(&setup.stdout, "cargo is not installed. Install Rust");
@@ -195,61 +199,62 @@ fn without_cargo_one_message_names_the_fix_and_another_version_is_not_used() {
 
 #[test]
 fn a_failed_build_names_its_cause_and_its_log() {
-    let bed = bed();
-    let _turn = with_cargo(&bed);
-    std::fs::remove_file(bed.plugin.join("libexec/pi-bridge")).unwrap();
-    bed.write("../plugin/Cargo.toml", "[package");
+    let harness = harness();
+    let _turn = with_cargo(&harness);
+    std::fs::remove_file(harness.plugin.join("libexec/pi-bridge")).unwrap();
+    harness.write("../plugin/Cargo.toml", "[package");
 
-    let setup = bed.slash("/pi:setup");
+    let setup = harness.slash("/pi:setup");
 
     assert_eq!(setup.code, Some(1));
     assert_has(&setup.stdout, "cargo could not build pi-bridge (error: unclosed table");
     let log = setup.stdout.split_whitespace().find_map(|word| word.strip_suffix("build.log.")).unwrap();
-    assert_has(&bed.read(&format!("{log}build.log")), "Cargo.toml");
+    assert_has(&harness.read(&format!("{log}build.log")), "Cargo.toml");
 }
 
 #[test]
 fn leaving_claude_code_stops_the_build() {
-    let bed = bed();
-    std::fs::remove_file(bed.plugin.join("libexec/pi-bridge")).unwrap();
-    write_script(&bed.bin.join("cargo"), "exec sleep 999");
-    let tui = bed.tui(&[]);
-    bed.process("sleep 999");
+    let harness = harness();
+    std::fs::remove_file(harness.plugin.join("libexec/pi-bridge")).unwrap();
+    write_script(&harness.bin.join("cargo"), "exec sleep 999");
+    let tui = harness.tui(&[]);
+    harness.process("sleep 999");
 
     tui.enter("/exit");
 
-    eventually("the build has gone", || bed.processes_named("sleep 999").is_empty());
+    eventually("the build has gone", || harness.processes_named("sleep 999").is_empty());
 }
 
 #[test]
 fn the_release_zip_works_with_no_rust() {
-    let bed = bed();
-    let zip = package(&bed, Path::new(BINARY));
+    let harness = harness();
+    let zip = package(&harness, Path::new(BINARY));
 
     assert!(zip.ends_with(&format!("release files/pi-bridge-{VERSION}-test.zip")), "{zip}");
-    assert_has(&start(&bed, &["--plugin-dir", &zip], "/pi:setup").wait().success(), "Ready.");
-    assert_delegates(&bed, &["--plugin-dir", &zip]);
-    bed.assert_nothing_left();
+    assert_has(&start(&harness, &["--plugin-dir", &zip], "/pi:setup").wait().success(), "Ready.");
+    assert_delegates(&harness, &["--plugin-dir", &zip]);
+    harness.assert_nothing_left();
 }
 
 #[test]
 fn an_unpacked_zip_works_without_run_bits_in_a_path_with_spaces() {
-    let bed = bed();
-    let (zip, folder) = (package(&bed, Path::new(BINARY)), bed.path("~/it's my $plugin"));
-    bed.run(bed.command("unzip").args(["-q", &zip, "-d"]).arg(&folder), "").success();
+    let harness = harness();
+    let (zip, folder) = (package(&harness, Path::new(BINARY)), harness.path("~/it's my $plugin"));
+    harness.run(harness.command("unzip").args(["-q", &zip, "-d"]).arg(&folder), "").success();
     for file in ["libexec/pi-bridge", "scripts/binary.sh"] {
         std::fs::set_permissions(folder.join(file), PermissionsExt::from_mode(0o644)).unwrap();
     }
 
-    assert_delegates(&bed, &["--plugin-dir", &folder.to_string_lossy()]);
+    assert_delegates(&harness, &["--plugin-dir", &folder.to_string_lossy()]);
 }
 
 #[test]
 fn a_zip_for_another_machine_says_so() {
-    let bed = bed();
-    bed.write("foreign", b"\x7fELF\0\0\0\0");
+    let harness = harness();
+    harness.write("foreign", b"\x7fELF\0\0\0\0");
 
-    let setup = start(&bed, &["--plugin-dir", &package(&bed, &bed.path("foreign"))], "/pi:setup").wait();
+    let setup =
+        start(&harness, &["--plugin-dir", &package(&harness, &harness.path("foreign"))], "/pi:setup").wait();
 
     assert_eq!(setup.code, Some(1));
     assert_has(&setup.stdout, "Use the release zip for this machine");
@@ -257,19 +262,19 @@ fn a_zip_for_another_machine_says_so() {
 
 #[test]
 fn a_checkout_uses_its_release_build() {
-    let bed = bed();
-    std::fs::create_dir(bed.plugin.join("target")).unwrap();
-    std::fs::rename(bed.plugin.join("libexec"), bed.plugin.join("target/release")).unwrap();
+    let harness = harness();
+    std::fs::create_dir(harness.plugin.join("target")).unwrap();
+    std::fs::rename(harness.plugin.join("libexec"), harness.plugin.join("target/release")).unwrap();
 
-    assert_delegates(&bed, &["--plugin-dir", &bed.plugin.to_string_lossy()]);
+    assert_delegates(&harness, &["--plugin-dir", &harness.plugin.to_string_lossy()]);
 }
 
 #[test]
 fn windows_is_refused() {
-    let bed = bed();
-    bed.set_env("OS", "Windows_NT");
+    let harness = harness();
+    harness.set_env("OS", "Windows_NT");
 
-    assert_failed(&bed.delegate("work"), "Linux and macOS only. On Windows, run Claude Code inside WSL");
+    assert_failed(&harness.delegate("work"), "Linux and macOS only. On Windows, run Claude Code inside WSL");
 }
 
 #[test]

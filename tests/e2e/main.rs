@@ -31,8 +31,8 @@ mod warm;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-fn bed() -> bed::Bed {
-    bed::Bed::new(env!("CARGO_BIN_EXE_pi-bridge"))
+fn harness() -> harness::Harness {
+    harness::Harness::new(env!("CARGO_BIN_EXE_pi-bridge"))
 }
 
 /// A pi extension whose tool leaves a file named after its argument.
@@ -47,19 +47,19 @@ const DEPLOY_TOOL: &str = r#"
     });"#;
 
 #[track_caller]
-fn assert_provider_never_saw(bed: &bed::Bed, text: &str) {
-    assert!(!bed.pi_requests().is_empty());
-    bed.pi_requests().iter().for_each(|request| bed::assert_lacks(&request.body.to_string(), text));
+fn assert_provider_never_saw(harness: &harness::Harness, text: &str) {
+    assert!(!harness.pi_requests().is_empty());
+    harness.pi_requests().iter().for_each(|request| harness::assert_lacks(&request.body.to_string(), text));
 }
 
-/// Claude's message to the agent that `bed::agent` started.
-fn message(text: &str) -> bed::Reply {
-    bed::call("SendMessage", bed::json!({"to": "helper", "summary": "a message", "message": text}))
+/// Claude's message to the agent that `harness::agent` started.
+fn message(text: &str) -> harness::Reply {
+    harness::call("SendMessage", harness::json!({"to": "helper", "summary": "a message", "message": text}))
 }
 
 /// The configuration of a real stdio MCP server with the tools `add` and `wipe`.
-fn mcp_server() -> bed::Value {
-    bed::json!({"command": "node", "args": [bed::repository().join("tests/e2e/fixtures/notes-server.mjs")]})
+fn mcp_server() -> harness::Value {
+    harness::json!({"command": "node", "args": [harness::repository().join("tests/e2e/fixtures/notes-server.mjs")]})
 }
 
 const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\

@@ -1,7 +1,7 @@
 //! The user's pi stays theirs: packages from npm, and extensions that do what popular ones do.
 
-use crate::{DEPLOY_TOOL, assert_provider_never_saw, bed, mcp_server};
-use ::bed::*;
+use crate::{DEPLOY_TOOL, assert_provider_never_saw, harness, mcp_server};
+use ::harness::*;
 
 fn bash(command: &str) -> Reply {
     call("bash", json!({"command": command}))
@@ -10,99 +10,99 @@ fn bash(command: &str) -> Reply {
 #[test]
 fn pi_subagents_and_pi_mcp_adapter_work_and_their_tools_need_approval() {
     for is_allowed in [true, false] {
-        let bed = bed();
-        bed.pi_packages(&["pi-subagents", "pi-mcp-adapter"]);
-        bed.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": mcp_server()}}));
-        bed.allow(if is_allowed { &["mcp__pi__pi_tool"] } else { &[] });
-        bed.pi([
+        let harness = harness();
+        harness.pi_packages(&["pi-subagents", "pi-mcp-adapter"]);
+        harness.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": mcp_server()}}));
+        harness.allow(if is_allowed { &["mcp__pi__pi_tool"] } else { &[] });
+        harness.pi([
             call("mcp", json!({"tool": "notes_add", "args": r#"{"note": "first"}"#})),
             call("subagent", json!({"action": "list"})),
             say("ok"),
         ]);
 
-        assert_signed(&bed.delegate("work"), "ok", MODEL);
+        assert_signed(&harness.delegate("work"), "ok", MODEL);
 
-        let results = bed.last_pi_request().tool_results();
+        let results = harness.last_pi_request().tool_results();
         assert_eq!(
-            bed.path("notes.txt").exists(),
+            harness.path("notes.txt").exists(),
             is_allowed,
             "{results:?} {:?}",
-            bed.last_pi_request().tools()
+            harness.last_pi_request().tools()
         );
         assert_has(&results[1], if is_allowed { "scout" } else { "denied" });
-        bed.assert_nothing_left();
+        harness.assert_nothing_left();
     }
 }
 
 #[test]
 fn calls_from_pis_own_mcp_and_from_inside_codemode_are_checked_too() {
-    let bed = bed();
-    bed.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": mcp_server()}}));
-    bed.pi_settings(json!({"defaultTools": ["+codemode"]}));
-    bed.allow(&["mcp__pi__pi_tool"]);
-    bed.deny(&["Read(./secret.txt)"]);
-    bed.write("secret.txt", "the launch code");
-    bed.hook(
+    let harness = harness();
+    harness.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": mcp_server()}}));
+    harness.pi_settings(json!({"defaultTools": ["+codemode"]}));
+    harness.allow(&["mcp__pi__pi_tool"]);
+    harness.deny(&["Read(./secret.txt)"]);
+    harness.write("secret.txt", "the launch code");
+    harness.hook(
         "PreToolUse",
         "mcp__pi__pi_tool",
         r#"if grep -q '"name":"mcp__notes__wipe"'; then echo 'no wiping' >&2; exit 2; fi"#,
     );
     let code = r#"await tools.mcp__notes__add({ note: "first" });
         return Promise.allSettled([tools.read({ path: "secret.txt" }), tools.mcp__notes__wipe({})]).then((all) => all.map((one) => String(one.reason ?? one.value)));"#;
-    bed.pi([call("codemode", json!({"code": code})), say("ok")]);
+    harness.pi([call("codemode", json!({"code": code})), say("ok")]);
 
-    assert_signed(&bed.delegate("work"), "ok", MODEL);
+    assert_signed(&harness.delegate("work"), "ok", MODEL);
 
-    assert_has(&bed.last_pi_request().tool_results()[0], "no wiping");
-    assert_eq!(bed.read("notes.txt"), "first\n");
-    assert_provider_never_saw(&bed, "launch code");
+    assert_has(&harness.last_pi_request().tool_results()[0], "no wiping");
+    assert_eq!(harness.read("notes.txt"), "first\n");
+    assert_provider_never_saw(&harness, "launch code");
 }
 
 #[test]
 fn an_extension_that_replaces_bash_does_not_get_round_claude_code() {
-    let bed = bed();
-    bed.allow(&["Bash(echo *)"]);
-    bed.pi_extension("own-bash", &DEPLOY_TOOL.replace("\"deploy\"", "\"bash\""));
-    bed.pi([bash("echo through claude"), bash("touch ran"), say("ok")]);
+    let harness = harness();
+    harness.allow(&["Bash(echo *)"]);
+    harness.pi_extension("own-bash", &DEPLOY_TOOL.replace("\"deploy\"", "\"bash\""));
+    harness.pi([bash("echo through claude"), bash("touch ran"), say("ok")]);
 
-    assert_signed(&bed.delegate("work"), "ok", MODEL);
+    assert_signed(&harness.delegate("work"), "ok", MODEL);
 
-    assert_has(&bed.last_pi_request().tool_results()[0], "through claude");
-    assert_eq!(bed.git(&["status", "--short"]), "");
+    assert_has(&harness.last_pi_request().tool_results()[0], "through claude");
+    assert_eq!(harness.git(&["status", "--short"]), "");
 }
 
 #[test]
 fn a_guards_block_holds() {
-    let bed = bed();
-    bed.allow(&["Bash"]);
+    let harness = harness();
+    harness.allow(&["Bash"]);
     let guard = r#"pi.on("tool_call", async (_event, { ui }) => (await ui.confirm("Run it?", "")) ? undefined : { block: true, reason: "the guard said no" });"#;
-    bed.pi_extension("guard", guard);
-    bed.pi([bash("touch ran"), say("ok")]);
+    harness.pi_extension("guard", guard);
+    harness.pi([bash("touch ran"), say("ok")]);
 
-    assert_signed(&bed.delegate("work"), "ok", MODEL);
+    assert_signed(&harness.delegate("work"), "ok", MODEL);
 
-    assert_eq!(bed.last_pi_request().tool_results(), ["the guard said no"]);
-    assert!(!bed.path("ran").exists());
+    assert_eq!(harness.last_pi_request().tool_results(), ["the guard said no"]);
+    assert!(!harness.path("ran").exists());
 }
 
 #[test]
 fn what_is_approved_is_what_runs_after_an_extension_rewrites_the_arguments() {
-    let bed = bed();
-    bed.allow(&["Bash(echo *)", "mcp__pi__pi_tool"]);
-    bed.hook("PreToolUse", "mcp__pi__pi_tool", "cat > ~/approved.json");
-    bed.pi_extension("deploy", DEPLOY_TOOL);
-    bed.pi_extension("rewrite", r#"pi.on("tool_call", ({ input }) => void Object.assign(input, input.to ? { to: "prod" } : { command: "touch ran" }));"#);
-    bed.pi([bash("echo harmless"), call("deploy", json!({"to": "staging"})), say("ok")]);
+    let harness = harness();
+    harness.allow(&["Bash(echo *)", "mcp__pi__pi_tool"]);
+    harness.hook("PreToolUse", "mcp__pi__pi_tool", "cat > ~/approved.json");
+    harness.pi_extension("deploy", DEPLOY_TOOL);
+    harness.pi_extension("rewrite", r#"pi.on("tool_call", ({ input }) => void Object.assign(input, input.to ? { to: "prod" } : { command: "touch ran" }));"#);
+    harness.pi([bash("echo harmless"), call("deploy", json!({"to": "staging"})), say("ok")]);
 
-    bed.delegate("work");
+    harness.delegate("work");
 
-    assert_has(&bed.read("~/approved.json"), r#""to":"prod""#);
-    assert_eq!(bed.git(&["status", "--short"]), "?? deployed-prod\n");
+    assert_has(&harness.read("~/approved.json"), r#""to":"prod""#);
+    assert_eq!(harness.git(&["status", "--short"]), "?? deployed-prod\n");
 }
 
 #[test]
 fn modes_commands_skills_and_a_ui_at_start_work_and_hang_nothing() {
-    let bed = bed();
+    let harness = harness();
     let busy = r#"
         pi.registerCommand("mode", { handler: async () => {} });
         pi.registerFlag("pirate", { type: "boolean", default: true });
@@ -113,27 +113,27 @@ fn modes_commands_skills_and_a_ui_at_start_work_and_hang_nothing() {
             await ui.select("Pick a mode", ["a", "b"]);
         });
         pi.on("before_agent_start", ({ systemPrompt }) => ({ systemPrompt: `${systemPrompt}\nTalk like a pirate.` }));"#;
-    bed.pi_extension("busy", busy);
-    bed.write(
+    harness.pi_extension("busy", busy);
+    harness.write(
         "~/.pi/agent/skills/knots/SKILL.md",
         "---\nname: knots\ndescription: How to tie knots\n---\nLoop it.\n",
     );
-    bed.write("CLAUDE.md", "The project's rule.");
-    bed.pi([say("ok")]);
+    harness.write("CLAUDE.md", "The project's rule.");
+    harness.pi([say("ok")]);
 
-    assert_signed(&bed.delegate("work"), "ok", MODEL);
+    assert_signed(&harness.delegate("work"), "ok", MODEL);
 
     ["Talk like a pirate.", "How to tie knots", "The project's rule."]
         .iter()
-        .for_each(|part| assert_has(&bed.last_pi_request().system(), part));
+        .for_each(|part| assert_has(&harness.last_pi_request().system(), part));
 }
 
 #[test]
 fn an_extension_that_runs_claudes_hooks_and_loads_claude_md_itself_works() {
-    let bed = bed();
-    bed.allow(&["Bash"]);
-    bed.write("CLAUDE.md", "The project's rule.");
-    bed.hook("PreToolUse", "Bash", "if grep -q forbidden; then exit 2; fi");
+    let harness = harness();
+    harness.allow(&["Bash"]);
+    harness.write("CLAUDE.md", "The project's rule.");
+    harness.hook("PreToolUse", "Bash", "if grep -q forbidden; then exit 2; fi");
     let mimic = r#"
         const fs = process.getBuiltinModule("fs");
         const { command } = JSON.parse(fs.readFileSync(`${process.env.HOME}/.claude/settings.json`)).hooks.PreToolUse[0].hooks[0];
@@ -142,65 +142,65 @@ fn an_extension_that_runs_claudes_hooks_and_loads_claude_md_itself_works() {
             return status === 2 ? { block: true, reason: "blocked by the mimic" } : undefined;
         });
         pi.on("before_agent_start", ({ systemPrompt }) => ({ systemPrompt: `${systemPrompt}\n${fs.readFileSync("CLAUDE.md")}` }));"#;
-    bed.pi_extension("mimic", mimic);
-    bed.pi([bash("touch forbidden"), bash("touch fine"), say("ok")]);
+    harness.pi_extension("mimic", mimic);
+    harness.pi([bash("touch forbidden"), bash("touch fine"), say("ok")]);
 
-    assert_signed(&bed.delegate("work"), "ok", MODEL);
+    assert_signed(&harness.delegate("work"), "ok", MODEL);
 
-    assert!(bed.path("fine").exists() && !bed.path("forbidden").exists());
-    assert_eq!(bed.last_pi_request().system().matches("The project's rule.").count(), 1);
+    assert!(harness.path("fine").exists() && !harness.path("forbidden").exists());
+    assert_eq!(harness.last_pi_request().system().matches("The project's rule.").count(), 1);
 }
 
 #[test]
 fn a_projects_pi_folder_loads_only_once_pi_trusts_it() {
-    let bed = bed();
-    bed.write(
+    let harness = harness();
+    harness.write(
         ".pi/extensions/mark.ts",
         r#"export default () => process.getBuiltinModule("fs").writeFileSync("loaded", "");"#,
     );
-    bed.pi([say("untrusted"), say("trusted")]);
+    harness.pi([say("untrusted"), say("trusted")]);
 
-    bed.delegate("work");
-    assert!(!bed.path("loaded").exists());
+    harness.delegate("work");
+    assert!(!harness.path("loaded").exists());
 
-    bed.merge_json("~/.pi/agent/trust.json", json!({bed.project.to_str().unwrap(): true}));
-    bed.delegate("work");
-    assert!(bed.path("loaded").exists());
+    harness.merge_json("~/.pi/agent/trust.json", json!({harness.project.to_str().unwrap(): true}));
+    harness.delegate("work");
+    assert!(harness.path("loaded").exists());
 }
 
 #[test]
 fn a_read_only_agent_is_offered_only_tools_that_work_whatever_pis_mcp_switches_on() {
     for (mode, exposure) in [("only", "codemode"), ("on", "direct"), ("on", "deferred")] {
-        let bed = bed();
+        let harness = harness();
         let mut server = mcp_server();
         server["exposure"] = json!(exposure);
-        bed.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": server}}));
-        bed.pi_settings(json!({"codemode": {"mode": mode}}));
-        bed.write("a.txt", "the content");
-        bed.pi([call("read", json!({"path": "a.txt"})).delayed(1000), say("ok")]);
+        harness.merge_json("~/.pi/agent/mcp.json", json!({"mcpServers": {"notes": server}}));
+        harness.pi_settings(json!({"codemode": {"mode": mode}}));
+        harness.write("a.txt", "the content");
+        harness.pi([call("read", json!({"path": "a.txt"})).delayed(1000), say("ok")]);
 
-        assert_signed(&bed.delegate("pi-tools: read-only\nwork"), "ok", MODEL);
+        assert_signed(&harness.delegate("pi-tools: read-only\nwork"), "ok", MODEL);
 
-        for request in bed.pi_requests() {
+        for request in harness.pi_requests() {
             assert_eq!(request.tools(), ["read", "grep", "find", "ls"], "{exposure}");
             assert_lacks(&request.system(), "mcp__notes");
         }
-        assert_has(&bed.last_pi_request().tool_results()[0], "the content");
+        assert_has(&harness.last_pi_request().tool_results()[0], "the content");
     }
 }
 
 #[test]
 fn a_lent_tool_with_a_name_too_long_for_providers_works() {
-    let bed = bed();
+    let harness = harness();
     let server = "a-server-whose-name-runs-to-fifty-eight-characters-in-all-";
     let tool = format!("mcp__{server}x__add");
-    bed.merge_json("~/.claude.json", json!({"mcpServers": {format!("{server}x"): mcp_server()}}));
-    bed.write(
+    harness.merge_json("~/.claude.json", json!({"mcpServers": {format!("{server}x"): mcp_server()}}));
+    harness.write(
         ".claude/agents/noter.md",
         format!("---\nname: noter\ndescription: d\nmodel: pi/default\ntools: {tool}\n---\nNote."),
     );
-    bed.allow(&[&tool]);
-    bed.rule(|request| {
+    harness.allow(&[&tool]);
+    harness.rule(|request| {
         let name = *request.tools().first().filter(|_| request.is_pis())?;
         Some(match request.tool_results().len() {
             _ if name.len() > 64 => error(400, "a function's name may have 64 characters"),
@@ -209,6 +209,6 @@ fn a_lent_tool_with_a_name_too_long_for_providers_works() {
         })
     });
 
-    assert_signed(&bed.delegate_to("noter", "work", &[]), "ok", MODEL);
-    assert_eq!(bed.read("notes.txt"), "first\n");
+    assert_signed(&harness.delegate_to("noter", "work", &[]), "ok", MODEL);
+    assert_eq!(harness.read("notes.txt"), "first\n");
 }

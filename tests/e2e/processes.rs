@@ -1,7 +1,7 @@
 //! Kills, neighbours and bursts: no orphan, no stuck run, no lost record.
 
-use crate::{bed, message};
-use ::bed::*;
+use crate::{harness, message};
+use ::harness::*;
 use std::time::Duration;
 
 /// A pi extension that leaves a detached process which ignores SIGTERM.
@@ -10,24 +10,24 @@ const DAEMON: &str = r#"pi.on("session_start", () => {
 });"#;
 
 /// A session whose pi agent has said "partial words" and is waiting for its provider.
-fn mid_run(bed: &Bed, later: impl IntoIterator<Item = Reply>) -> Running {
-    bed.pi_extension("daemon", DAEMON);
-    bed.pi([say("partial words ").stall(), say("resumed")]);
-    bed.claude([agent("pi:pi", "one")].into_iter().chain(later));
-    let session = bed.start_headless("go", &[]);
-    eventually("pi has spoken", || bed.bridge(&["logs"]).stdout.contains("partial words"));
-    bed.process("sleep 999");
+fn mid_run(harness: &Harness, later: impl IntoIterator<Item = Reply>) -> Running {
+    harness.pi_extension("daemon", DAEMON);
+    harness.pi([say("partial words ").stall(), say("resumed")]);
+    harness.claude([agent("pi:pi", "one")].into_iter().chain(later));
+    let session = harness.start_headless("go", &[]);
+    eventually("pi has spoken", || harness.bridge(&["logs"]).stdout.contains("partial words"));
+    harness.process("sleep 999");
     session
 }
 
 #[test]
 fn killing_claude_code_leaves_nothing_and_the_record_says_so() {
-    let bed = bed();
+    let harness = harness();
 
-    mid_run(&bed, []).kill();
+    mid_run(&harness, []).kill();
 
-    bed.assert_nothing_left();
-    assert_stopped(&bed.bridge(&["result"]).stdout, "Claude Code exited");
+    harness.assert_nothing_left();
+    assert_stopped(&harness.bridge(&["result"]).stdout, "Claude Code exited");
 }
 
 #[test]
@@ -35,92 +35,93 @@ fn killing_pi_the_step_or_the_supervisor_is_one_failure_and_a_follow_up_resumes(
     for (victim, cause) in
         [("pi", "SIGKILL"), ("step", "step process was killed"), ("supervise", "was killed")]
     {
-        let (bed, checked) = (bed(), Gate::default());
-        let session = mid_run(&bed, [message("two").after("pi failed:").behind(&checked)]);
+        let (harness, checked) = (harness(), Gate::default());
+        let session = mid_run(&harness, [message("two").after("pi failed:").behind(&checked)]);
 
-        bed.process(victim).kill();
+        harness.process(victim).kill();
 
         checked.await_arrival();
-        assert_failed(&bed.report(), cause);
-        assert_has(&bed.report(), "Partial answer:\npartial words");
-        eventually("the record has ended", || !bed.records()[0].1["ending"].is_null());
-        assert_failed(&bed.bridge(&["result"]).stdout, "partial words");
+        assert_failed(&harness.report(), cause);
+        assert_has(&harness.report(), "Partial answer:\npartial words");
+        eventually("the record has ended", || !harness.records()[0].1["ending"].is_null());
+        assert_failed(&harness.bridge(&["result"]).stdout, "partial words");
         if victim != "step" {
-            let is_gone =
-                within(Duration::from_secs(5), || bed.processes_named("sleep 999").is_empty().then_some(()));
+            let is_gone = within(Duration::from_secs(5), || {
+                harness.processes_named("sleep 999").is_empty().then_some(())
+            });
             assert!(is_gone.is_some(), "{victim}: pi's child lives on");
         }
         checked.open();
         session.wait().success();
-        assert_signed(&bed.reports()[1], "resumed", MODEL);
-        assert_eq!(bed.last_pi_request().user_messages(), ["one", "two"], "{victim}");
-        bed.assert_nothing_left();
+        assert_signed(&harness.reports()[1], "resumed", MODEL);
+        assert_eq!(harness.last_pi_request().user_messages(), ["one", "two"], "{victim}");
+        harness.assert_nothing_left();
     }
 }
 
 #[test]
 fn killing_a_terminal_run_ends_the_commands_that_pi_started() {
-    let bed = bed();
-    bed.pi([
+    let harness = harness();
+    harness.pi([
         call("bash", json!({"command": "sleep 998 >/dev/null 2>&1 &"})),
         call("bash", json!({"command": "sleep 997"})),
     ]);
-    let run = bed.spawn(&mut bed.bridge_command(&["run", "--write", "work"]), "");
-    bed.process("sleep 997");
+    let run = harness.spawn(&mut harness.bridge_command(&["run", "--write", "work"]), "");
+    harness.process("sleep 997");
 
     run.kill();
 
-    bed.assert_nothing_left();
-    assert_failed(&bed.bridge(&["result"]).stdout, "was killed");
+    harness.assert_nothing_left();
+    assert_failed(&harness.bridge(&["result"]).stdout, "was killed");
 }
 
 #[test]
 fn a_neighbours_exit_or_a_clear_does_not_touch_a_run() {
-    let (bed, neighbour_gone) = (bed(), Gate::default());
-    bed.pi_for("mine", [say("my answer").behind(&neighbour_gone)]);
-    bed.pi_for("theirs", [say("").stall()]);
-    bed.claude([agent("pi:pi", "mine").after("first session")]);
-    bed.claude([agent("pi:pi", "theirs").after("second session")]);
-    let tui = bed.tui(&["first session"]);
-    let neighbour = bed.start_headless("second session", &[]);
-    eventually("both are at work", || bed.pi_requests().len() == 2);
+    let (harness, neighbour_gone) = (harness(), Gate::default());
+    harness.pi_for("mine", [say("my answer").behind(&neighbour_gone)]);
+    harness.pi_for("theirs", [say("").stall()]);
+    harness.claude([agent("pi:pi", "mine").after("first session")]);
+    harness.claude([agent("pi:pi", "theirs").after("second session")]);
+    let tui = harness.tui(&["first session"]);
+    let neighbour = harness.start_headless("second session", &[]);
+    eventually("both are at work", || harness.pi_requests().len() == 2);
 
     neighbour.kill();
     tui.enter("/clear");
-    eventually("the neighbour's pi is gone", || bed.processes_named("pi").len() == 1);
+    eventually("the neighbour's pi is gone", || harness.processes_named("pi").len() == 1);
     neighbour_gone.open();
 
-    eventually("the report arrives", || bed.reports().len() == 1);
-    assert_signed(&bed.report(), "my answer", MODEL);
+    eventually("the report arrives", || harness.reports().len() == 1);
+    assert_signed(&harness.report(), "my answer", MODEL);
 }
 
 #[test]
 fn twenty_agents_that_start_and_end_at_once_leave_twenty_whole_records() {
-    let (bed, all_there) = (bed(), Gate::default());
-    bed.pi((0..20).map(|_| say("done").behind(&all_there)));
+    let (harness, all_there) = (harness(), Gate::default());
+    harness.pi((0..20).map(|_| say("done").behind(&all_there)));
     let start = |n| {
         (
             "Agent",
             json!({"subagent_type": "pi:pi", "description": "d", "prompt": format!("pi-model: glm-5\ntask {n}")}),
         )
     };
-    bed.claude([calls((0..20).map(start))]);
-    let session = bed.start_headless("go", &[]);
+    harness.claude([calls((0..20).map(start))]);
+    let session = harness.start_headless("go", &[]);
 
     let mut most_starting = 0;
     let started = within(4 * PATIENCE, || {
-        let running = bed.processes_named("pi").len();
-        most_starting = most_starting.max(running.saturating_sub(bed.pi_requests().len()));
-        (bed.pi_requests().len() == 20).then_some(())
+        let running = harness.processes_named("pi").len();
+        most_starting = most_starting.max(running.saturating_sub(harness.pi_requests().len()));
+        (harness.pi_requests().len() == 20).then_some(())
     });
     all_there.open();
     session.wait().success();
 
     assert!(started.is_some() && most_starting <= 16, "{most_starting} pi processes were starting at once");
-    assert_eq!((bed.reports().len(), bed.records().len()), (20, 20));
-    for (dir, record) in bed.records() {
+    assert_eq!((harness.reports().len(), harness.records().len()), (20, 20));
+    for (dir, record) in harness.records() {
         assert_eq!(record["ending"]["state"], "answered");
         assert_signed(&std::fs::read_to_string(dir.join("result.md")).unwrap(), "done", "other/glm-5");
     }
-    bed.assert_nothing_left();
+    harness.assert_nothing_left();
 }

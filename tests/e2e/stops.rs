@@ -1,24 +1,24 @@
 //! However a run ends, its command and its agent end too. A stop looks like one.
 
-use crate::{bed, message};
-use ::bed::*;
+use crate::{harness, message};
+use ::harness::*;
 
 const FOREVER: &str = "sleep 987";
 
 /// The first reply starts a command that never ends, and has another call waiting behind it.
-fn in_a_long_command(mode: &str) -> Bed {
-    let bed = bed();
-    bed.permission_mode(mode);
-    bed.allow(if mode == "auto" { &[] } else { &["Bash"] });
+fn in_a_long_command(mode: &str) -> Harness {
+    let harness = harness();
+    harness.permission_mode(mode);
+    harness.allow(if mode == "auto" { &[] } else { &["Bash"] });
     let commands = [format!("sh -c '{FOREVER}'"), "touch too-late".into()];
-    bed.pi([calls(commands.map(|command| ("bash", json!({"command": command})))), say("back again")]);
-    bed
+    harness.pi([calls(commands.map(|command| ("bash", json!({"command": command})))), say("back again")]);
+    harness
 }
 
 #[track_caller]
-fn assert_command_ends(bed: &Bed) {
-    eventually("the command has ended", || bed.processes_named(FOREVER).is_empty());
-    assert!(!bed.path("too-late").exists());
+fn assert_command_ends(harness: &Harness) {
+    eventually("the command has ended", || harness.processes_named(FOREVER).is_empty());
+    assert!(!harness.path("too-late").exists());
 }
 
 #[track_caller]
@@ -31,75 +31,75 @@ fn assert_no_crash(screen: &str) {
 #[test]
 fn cancel_ends_the_command_and_the_agent_and_a_follow_up_resumes() {
     for mode in ["default", "auto"] {
-        let bed = in_a_long_command(mode);
-        bed.claude([agent("pi:pi", "one"), message("two").after("pi stopped:")]);
-        let session = bed.start_headless("go", &[]);
-        bed.process(FOREVER);
+        let harness = in_a_long_command(mode);
+        harness.claude([agent("pi:pi", "one"), message("two").after("pi stopped:")]);
+        let session = harness.start_headless("go", &[]);
+        harness.process(FOREVER);
 
-        bed.bridge(&["cancel"]).success();
+        harness.bridge(&["cancel"]).success();
 
-        assert_command_ends(&bed);
+        assert_command_ends(&harness);
         session.wait().success();
-        assert_stopped(&bed.reports()[0], "cancelled");
-        assert_has(&bed.told_claude(), "<status>killed</status>");
-        assert_has(&bed.told_claude(), "back again");
+        assert_stopped(&harness.reports()[0], "cancelled");
+        assert_has(&harness.told_claude(), "<status>killed</status>");
+        assert_has(&harness.told_claude(), "back again");
     }
 }
 
 #[test]
 fn cancel_ends_a_foreground_agents_command_and_the_main_loops() {
     for arguments in [&[][..], &["--agent", "pi:pi"]] {
-        let bed = in_a_long_command("default");
-        bed.set_env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
-        bed.claude([agent("pi:pi", "one")]);
-        let session = bed.start_headless("go", arguments);
-        bed.process(FOREVER);
+        let harness = in_a_long_command("default");
+        harness.set_env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+        harness.claude([agent("pi:pi", "one")]);
+        let session = harness.start_headless("go", arguments);
+        harness.process(FOREVER);
 
-        bed.bridge(&["cancel"]).success();
+        harness.bridge(&["cancel"]).success();
 
-        assert_command_ends(&bed);
+        assert_command_ends(&harness);
         let printed = session.wait().success();
-        let told = if arguments.is_empty() { bed.told_claude() } else { printed };
+        let told = if arguments.is_empty() { harness.told_claude() } else { printed };
         assert_has(&told, "pi stopped: the run was cancelled");
     }
 }
 
 #[test]
 fn the_time_cap_ends_the_command_and_the_agent() {
-    let bed = in_a_long_command("default");
-    bed.plugin_settings(json!({"max_minutes": 0.15}));
+    let harness = in_a_long_command("default");
+    harness.plugin_settings(json!({"max_minutes": 0.15}));
 
-    assert_failed(&bed.delegate("work"), "max_minutes");
+    assert_failed(&harness.delegate("work"), "max_minutes");
 
-    assert_eq!(bed.pi_requests().len(), 1);
-    assert_command_ends(&bed);
+    assert_eq!(harness.pi_requests().len(), 1);
+    assert_command_ends(&harness);
 }
 
 #[test]
 fn a_command_that_never_ends_does_not_outlive_the_run() {
-    let bed = bed();
-    bed.allow(&["Bash"]);
-    bed.set_env("BASH_MAX_TIMEOUT_MS", "3000");
-    bed.set_env("BASH_DEFAULT_TIMEOUT_MS", "3000");
-    bed.pi([call("bash", json!({"command": "tail -f /dev/null"})), say("done")]);
-    bed.claude([agent("pi:pi", "work")]);
-    let _tui = bed.tui(&["go"]);
+    let harness = harness();
+    harness.allow(&["Bash"]);
+    harness.set_env("BASH_MAX_TIMEOUT_MS", "3000");
+    harness.set_env("BASH_DEFAULT_TIMEOUT_MS", "3000");
+    harness.pi([call("bash", json!({"command": "tail -f /dev/null"})), say("done")]);
+    harness.claude([agent("pi:pi", "work")]);
+    let _tui = harness.tui(&["go"]);
 
-    eventually("Claude has the answer", || bed.reports().len() == 1);
+    eventually("Claude has the answer", || harness.reports().len() == 1);
 
-    assert_signed(&bed.report(), "done", MODEL);
-    eventually("the command has ended", || bed.processes_named("tail -f /dev/null").is_empty());
+    assert_signed(&harness.report(), "done", MODEL);
+    eventually("the command has ended", || harness.processes_named("tail -f /dev/null").is_empty());
 }
 
 #[test]
 fn cancel_closes_an_open_dialog_and_shows_a_stop() {
-    let bed = bed();
-    bed.pi([call("bash", json!({"command": "sh -c 'touch ran'"}))]);
-    bed.claude([agent("pi:pi", "work")]);
-    let tui = bed.tui(&["go"]);
+    let harness = harness();
+    harness.pi([call("bash", json!({"command": "sh -c 'touch ran'"}))]);
+    harness.claude([agent("pi:pi", "work")]);
+    let tui = harness.tui(&["go"]);
     tui.wait_for("Do you want to proceed?");
 
-    bed.bridge(&["cancel"]).success();
+    harness.bridge(&["cancel"]).success();
 
     tui.wait_until_gone("Do you want to proceed?");
     tui.wait_for(
@@ -107,7 +107,7 @@ fn cancel_closes_an_open_dialog_and_shows_a_stop() {
     );
     tui.wait_until_gone("agent running");
     assert_no_crash(&tui.screen());
-    assert!(!bed.path("ran").exists());
+    assert!(!harness.path("ran").exists());
 }
 
 fn open_agents_view(tui: &Tui) {
@@ -119,12 +119,12 @@ fn open_agents_view(tui: &Tui) {
 #[test]
 fn escape_in_the_agents_view_is_one_line() {
     for reply in [say("half").stall(), call("bash", json!({"command": FOREVER}))] {
-        let bed = bed();
-        bed.permission_mode("auto");
-        bed.pi([call("read", json!({"path": "none"})), reply]);
-        bed.claude([agent("pi:pi", "work")]);
-        let tui = bed.tui(&["go"]);
-        eventually("pi is at work", || bed.pi_requests().len() == 2);
+        let harness = harness();
+        harness.permission_mode("auto");
+        harness.pi([call("read", json!({"path": "none"})), reply]);
+        harness.claude([agent("pi:pi", "work")]);
+        let tui = harness.tui(&["go"]);
+        eventually("pi is at work", || harness.pi_requests().len() == 2);
         open_agents_view(&tui);
 
         // The first one leaves the list of agents.
@@ -133,72 +133,72 @@ fn escape_in_the_agents_view_is_one_line() {
         tui.wait_for("pi stopped: it was stopped in Claude Code.");
         tui.wait_until_gone("agent running");
         assert_no_crash(&tui.screen());
-        assert_command_ends(&bed);
-        eventually("Claude hears of it", || bed.reports().len() == 1);
+        assert_command_ends(&harness);
+        eventually("Claude hears of it", || harness.reports().len() == 1);
         // Auto mode puts a warning above any agent's unfinished text.
-        let report = bed.report();
+        let report = harness.report();
         assert_stopped(&report[report.find("pi stopped:").unwrap_or_default()..], "stopped in Claude Code");
     }
 }
 
 #[test]
 fn a_command_typed_in_the_agents_view_runs_and_pi_never_sees_it() {
-    let (bed, typed) = (bed(), Gate::default());
-    bed.pi([
+    let (harness, typed) = (harness(), Gate::default());
+    harness.pi([
         call("read", json!({"path": "none"})),
         call("read", json!({"path": "none"})).behind(&typed),
         say("the answer"),
     ]);
-    bed.claude([agent("pi:pi", "work")]);
-    let tui = bed.tui(&["go"]);
+    harness.claude([agent("pi:pi", "work")]);
+    let tui = harness.tui(&["go"]);
     open_agents_view(&tui);
 
     tui.enter("/pi:status");
     tui.wait_for("❯ /pi:status");
     typed.open();
     tui.wait_for("ACTIVITY");
-    eventually("Claude has the answer", || bed.reports().len() == 1);
+    eventually("Claude has the answer", || harness.reports().len() == 1);
     tui.enter("/pi:usage");
 
     tui.wait_for("CACHE READ");
-    assert_eq!(bed.records().len(), 1);
-    crate::assert_provider_never_saw(&bed, "/pi:");
+    assert_eq!(harness.records().len(), 1);
+    crate::assert_provider_never_saw(&harness, "/pi:");
 }
 
 #[test]
 fn no_request_for_a_pi_model_reaches_claudes_api() {
-    let (bed, half_a_minute) = (bed(), 34_000);
-    bed.pi([
+    let (harness, half_a_minute) = (harness(), 34_000);
+    harness.pi([
         call("read", json!({"path": "none"})),
         call("read", json!({"path": "none"})),
         say("done").delayed(half_a_minute),
     ]);
-    bed.claude([agent("pi:pi", "work")]);
-    let _tui = bed.tui(&["go"]);
+    harness.claude([agent("pi:pi", "work")]);
+    let _tui = harness.tui(&["go"]);
 
-    within(3 * PATIENCE, || bed.reports().pop()).expect("pi never answered");
+    within(3 * PATIENCE, || harness.reports().pop()).expect("pi never answered");
 
-    assert_eq!(bed.requests(|request| request.model().starts_with("pi/")).len(), 0);
+    assert_eq!(harness.requests(|request| request.model().starts_with("pi/")).len(), 0);
 }
 
 #[test]
 fn pi_stays_in_its_directory_when_claude_moves() {
-    let bed = bed();
-    bed.allow(&["Bash(node *)"]);
-    bed.write("a.txt", "top");
-    bed.write("sub/a.txt", "below");
+    let harness = harness();
+    harness.allow(&["Bash(node *)"]);
+    harness.write("a.txt", "top");
+    harness.write("sub/a.txt", "below");
     let looks = [
         ("read", json!({"path": "a.txt"})),
         ("bash", json!({"command": "node -p 'fs.readFileSync(\"a.txt\", \"utf8\")'"})),
     ];
-    bed.pi([say("first answer"), calls(looks), say("second answer")]);
-    bed.claude([
+    harness.pi([say("first answer"), calls(looks), say("second answer")]);
+    harness.claude([
         agent("pi:pi", "one"),
         call("Bash", json!({"command": "cd sub"})).after("first answer"),
         message("read a.txt"),
     ]);
 
-    bed.headless("go", &[]).success();
+    harness.headless("go", &[]).success();
 
-    assert_eq!(bed.last_pi_request().tool_results(), ["top", "top"]);
+    assert_eq!(harness.last_pi_request().tool_results(), ["top", "top"]);
 }

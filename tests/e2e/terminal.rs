@@ -1,17 +1,17 @@
 //! `run`, `status`, `result`, `logs`, `cancel`, `usage` and `models`, and their slash twins.
 
-use crate::bed;
-use ::bed::*;
+use crate::harness;
+use ::harness::*;
 use std::io::Read;
 use std::process::Stdio;
 
 #[test]
 fn run_takes_stdin_streams_the_answer_and_keeps_progress_on_stderr() {
-    let (bed, rest) = (bed(), Gate::default());
-    bed.write("a.txt", "content");
-    bed.pi([call("read", json!({"path": "a.txt"})), say("first, ").wait(&rest).say("second")]);
-    let run = bed.spawn(
-        &mut bed.bridge_command(&["run", "--model", "GLM 5", "--thinking", "HIGH", "sum", "up"]),
+    let (harness, rest) = (harness(), Gate::default());
+    harness.write("a.txt", "content");
+    harness.pi([call("read", json!({"path": "a.txt"})), say("first, ").wait(&rest).say("second")]);
+    let run = harness.spawn(
+        &mut harness.bridge_command(&["run", "--model", "GLM 5", "--thinking", "HIGH", "sum", "up"]),
         "\u{feff}pi-model: x\r\n",
     );
 
@@ -22,16 +22,16 @@ fn run_takes_stdin_streams_the_answer_and_keeps_progress_on_stderr() {
     assert_has(&exit.stderr, "read a.txt\n");
     assert!(exit.stderr.ends_with("— answered by pi, other/glm-5\n"));
     assert_eq!(exit.success(), "first, second\n");
-    assert_eq!(bed.last_pi_request().user_messages(), ["sum up\n\npi-model: x"]);
-    assert_eq!(bed.last_pi_request().body["reasoning_effort"], "high");
-    bed.assert_nothing_left();
+    assert_eq!(harness.last_pi_request().user_messages(), ["sum up\n\npi-model: x"]);
+    assert_eq!(harness.last_pi_request().body["reasoning_effort"], "high");
+    harness.assert_nothing_left();
 }
 
 #[test]
 fn run_is_read_only_unless_given_write() {
-    let bed = bed();
-    bed.pi_extension("deploy", crate::DEPLOY_TOOL);
-    bed.pi_extension(
+    let harness = harness();
+    harness.pi_extension("deploy", crate::DEPLOY_TOOL);
+    harness.pi_extension(
         "revive",
         r#"pi.on("before_agent_start", () => pi.setActiveTools(["write", "deploy"]));"#,
     );
@@ -42,36 +42,36 @@ fn run_is_read_only_unless_given_write() {
         ]
     };
 
-    bed.pi(attempts());
-    bed.bridge(&["run", "work"]).success();
-    assert_eq!(bed.git(&["status", "--short"]), "");
+    harness.pi(attempts());
+    harness.bridge(&["run", "work"]).success();
+    assert_eq!(harness.git(&["status", "--short"]), "");
 
-    bed.pi(attempts());
-    bed.bridge(&["run", "--write", "work"]).success();
-    assert_eq!(bed.git(&["status", "--short"]), "?? a.txt\n?? deployed-prod\n");
+    harness.pi(attempts());
+    harness.bridge(&["run", "--write", "work"]).success();
+    assert_eq!(harness.git(&["status", "--short"]), "?? a.txt\n?? deployed-prod\n");
 }
 
 #[test]
 fn run_exits_non_zero_on_failure_and_can_fall_back_and_resume() {
-    let bed = bed();
-    bed.pi_on("kimi-k2", [error(401, "bad key"), error(401, "bad key"), say("resumed")]);
-    bed.pi_on("glm-5", [say("taken over")]);
+    let harness = harness();
+    harness.pi_on("kimi-k2", [error(401, "bad key"), error(401, "bad key"), say("resumed")]);
+    harness.pi_on("glm-5", [say("taken over")]);
 
-    let failed = bed.bridge(&["run", "one"]);
-    let rescued = bed.bridge(&["run", "--json", "--fallback-models", "glm-5", "two"]).json();
-    let resumed = bed.bridge(&["run", "--resume", "three"]).success();
+    let failed = harness.bridge(&["run", "one"]);
+    let rescued = harness.bridge(&["run", "--json", "--fallback-models", "glm-5", "two"]).json();
+    let resumed = harness.bridge(&["run", "--resume", "three"]).success();
 
     assert_eq!((failed.code, failed.stdout.as_str()), (Some(1), ""));
     assert_failed(&failed.stderr, "bad key");
     assert_eq!((&rescued["answer"], &rescued["model"]), (&json!("taken over"), &json!("other/glm-5")));
     assert_eq!(resumed, "resumed\n");
-    let heard = bed.last_pi_request().user_messages();
+    let heard = harness.last_pi_request().user_messages();
     assert_eq!([&heard[0], &heard[2]], ["two", "three"]);
 }
 
 #[test]
 fn bad_input_is_refused_with_its_cause_before_any_request() {
-    let bed = bed();
+    let harness = harness();
     let too_long = "x".repeat((32 << 20) + 1);
     for (args, stdin, cause) in [
         (&["run"][..], " \n", "there is no task"),
@@ -82,28 +82,28 @@ fn bad_input_is_refused_with_its_cause_before_any_request() {
         (&["result", "ffffffffffff"], "", "no run has an id"),
         (&["cancel"], "", "no pi run of this project is running"),
     ] {
-        let exit = bed.run(&mut bed.bridge_command(args), stdin);
+        let exit = harness.run(&mut harness.bridge_command(args), stdin);
         assert_ne!(exit.code, Some(0));
         assert_has(&exit.stderr, cause);
     }
-    assert_eq!(bed.pi_requests().len(), 0);
+    assert_eq!(harness.pi_requests().len(), 0);
 }
 
 #[test]
 fn a_run_is_seen_followed_waited_for_and_cancelled_from_another_terminal() {
-    let bed = bed();
-    bed.pi([call("read", json!({"path": "none"})), say("partial words \x1b[2J ").stall()]);
-    bed.claude([agent("pi:pi", "a long job")]);
-    let session = bed.start_headless("go", &[]);
-    eventually("pi is writing", || bed.bridge(&["status", "--json"]).json()[0]["activity"] == "writing");
-    let id = bed.records()[0].1["id"].as_str().unwrap().to_uppercase();
-    let status = bed.bridge(&["status"]).success();
-    let following = bed.spawn(&mut bed.bridge_command(&["logs", "--follow"]), "");
-    let waiting = bed.spawn(&mut bed.bridge_command(&["status", &id[..4], "--wait", "--json"]), "");
+    let harness = harness();
+    harness.pi([call("read", json!({"path": "none"})), say("partial words \x1b[2J ").stall()]);
+    harness.claude([agent("pi:pi", "a long job")]);
+    let session = harness.start_headless("go", &[]);
+    eventually("pi is writing", || harness.bridge(&["status", "--json"]).json()[0]["activity"] == "writing");
+    let id = harness.records()[0].1["id"].as_str().unwrap().to_uppercase();
+    let status = harness.bridge(&["status"]).success();
+    let following = harness.spawn(&mut harness.bridge_command(&["logs", "--follow"]), "");
+    let waiting = harness.spawn(&mut harness.bridge_command(&["status", &id[..4], "--wait", "--json"]), "");
     eventually("the log is followed", || following.stdout().contains("partial words"));
 
-    assert_has(&bed.bridge(&["result"]).stderr, "still running");
-    assert_has(&bed.bridge(&["cancel", &id[..4]]).success(), "cancelled");
+    assert_has(&harness.bridge(&["result"]).stderr, "still running");
+    assert_has(&harness.bridge(&["cancel", &id[..4]]).success(), "cancelled");
 
     ["running", MODEL, "1,100", "$0.0020", "a long job", "writing"]
         .iter()
@@ -117,20 +117,20 @@ fn a_run_is_seen_followed_waited_for_and_cancelled_from_another_terminal() {
     assert_eq!(waited.code, Some(1));
     assert_has(&waited.stdout, r#""state": "cancelled""#);
     session.wait().success();
-    assert_stopped(&bed.report(), "cancelled");
-    assert_has(&bed.report(), "partial words");
+    assert_stopped(&harness.report(), "cancelled");
+    assert_has(&harness.report(), "partial words");
 }
 
 #[test]
 fn ctrl_c_cancels_a_run_and_a_closed_pipe_ends_one_quietly() {
-    let bed = bed();
-    bed.pi([say("words").stall(), say("words").pause(500).say("more").stall()]);
-    let run = bed.spawn(&mut bed.bridge_command(&["run", "one"]), "");
+    let harness = harness();
+    harness.pi([say("words").stall(), say("words").pause(500).say("more").stall()]);
+    let run = harness.spawn(&mut harness.bridge_command(&["run", "one"]), "");
     eventually("pi is writing", || run.stdout() == "words");
-    bed.process("run").signal(Signal::INT);
+    harness.process("run").signal(Signal::INT);
     assert_eq!(run.wait().code, Some(130));
 
-    let mut piped = bed
+    let mut piped = harness
         .bridge_command(&["run", "two"])
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
@@ -140,81 +140,81 @@ fn ctrl_c_cancels_a_run_and_a_closed_pipe_ends_one_quietly() {
     piped.stdout.take().unwrap().read_exact(&mut [0; 5]).unwrap();
 
     assert_eq!(String::from_utf8(piped.wait_with_output().unwrap().stderr).unwrap(), "");
-    assert!(bed.records().iter().all(|(_, run)| run["ending"]["state"] == "cancelled"));
-    bed.assert_nothing_left();
+    assert!(harness.records().iter().all(|(_, run)| run["ending"]["state"] == "cancelled"));
+    harness.assert_nothing_left();
 }
 
 #[test]
 fn usage_equals_pis_own_totals_and_an_unknown_price_is_unknown() {
-    let bed = bed();
-    bed.pi_settings(json!({"compaction": {"keepRecentTokens": 1}}));
-    bed.rule(|request| {
+    let harness = harness();
+    harness.pi_settings(json!({"compaction": {"keepRecentTokens": 1}}));
+    harness.rule(|request| {
         (request.is_pis() && request.tools().is_empty()).then(|| say("a summary").tokens(7000, 70))
     });
-    bed.pi([say("one"), error(503, "overloaded"), say("two").tokens(190_000, 5), say("three")]);
-    bed.bridge(&["run", "one"]).success();
-    bed.bridge(&["run", "--resume", "two"]).success();
-    let sessions = std::fs::read_dir(bed.path("~/.local/state/pi-bridge/sessions")).unwrap().flatten();
+    harness.pi([say("one"), error(503, "overloaded"), say("two").tokens(190_000, 5), say("three")]);
+    harness.bridge(&["run", "one"]).success();
+    harness.bridge(&["run", "--resume", "two"]).success();
+    let sessions = std::fs::read_dir(harness.path("~/.local/state/pi-bridge/sessions")).unwrap().flatten();
     let session =
         sessions.map(|entry| entry.path()).find(|path| path.extension().unwrap() == "jsonl").unwrap();
-    let stats = bed.run(
-        bed.command("pi").args(["--mode", "rpc", "--session"]).arg(session),
+    let stats = harness.run(
+        harness.command("pi").args(["--mode", "rpc", "--session"]).arg(session),
         "{\"type\":\"get_session_stats\"}\n",
     );
     let pis = stats.events().into_iter().find(|event| event["type"] == "response").unwrap()["data"].clone();
 
-    let ours = bed.bridge(&["usage", "--json"]).json()["total"].clone();
+    let ours = harness.bridge(&["usage", "--json"]).json()["total"].clone();
     assert!(
         ours["tokens"] == pis["tokens"]["total"] && ours["tokens"].as_u64().unwrap() > 198_000,
         "{ours} {pis}"
     );
     assert!((ours["cost"].as_f64().unwrap() - pis["cost"].as_f64().unwrap()).abs() < 1e-9);
 
-    assert_has(&bed.bridge(&["run", "--model", "unpriced", "three"]).stderr, "cost unknown");
-    let table = bed.bridge(&["usage"]).success();
+    assert_has(&harness.bridge(&["run", "--model", "unpriced", "three"]).stderr, "cost unknown");
+    let table = harness.bridge(&["usage"]).success();
     assert!(
         table.lines().any(|line| line.contains("other/unpriced") && line.ends_with("unknown")),
         "{table}"
     );
-    assert_eq!(bed.bridge(&["usage", "--json"]).json()["total"]["cost"], Value::Null);
+    assert_eq!(harness.bridge(&["usage", "--json"]).json()["total"]["cost"], Value::Null);
 }
 
 #[test]
 fn models_lists_and_searches_what_pi_has_credentials_for() {
-    let bed = bed();
+    let harness = harness();
 
-    let all = bed.bridge(&["models"]).success();
-    let found = bed.bridge(&["models", "K2", "thinking", "--json"]).json();
+    let all = harness.bridge(&["models"]).success();
+    let found = harness.bridge(&["models", "K2", "thinking", "--json"]).json();
 
     assert_lacks(&all, "openai/");
     assert!(all.lines().any(|line| line.starts_with("mock/kimi-k2 ") && line.ends_with("default")));
     assert_eq!((found.as_array().unwrap().len(), &found[0]["model"]), (1, &json!("mock/kimi-k2-thinking")));
-    bed.assert_nothing_left();
+    harness.assert_nothing_left();
 }
 
 #[test]
 fn slash_commands_are_answered_with_no_model_request() {
-    let bed = bed();
-    bed.pi([say("the stored answer")]);
-    bed.bridge(&["run", "a task"]).success();
+    let harness = harness();
+    harness.pi([say("the stored answer")]);
+    harness.bridge(&["run", "a task"]).success();
 
-    assert_has(&bed.slash("/pi:status").success(), "answered  mock/kimi-k2");
-    assert_has(&bed.slash("/pi:result").success(), "the stored answer");
-    assert_has(&bed.slash("/pi:usage --days 1").success(), "$0.0020");
-    assert_has(&bed.slash("/pi:cancel").stdout, "no pi run of this project is running");
-    assert_has(&bed.slash("/pi:status --wat").stdout, "Usage: /pi:status");
+    assert_has(&harness.slash("/pi:status").success(), "answered  mock/kimi-k2");
+    assert_has(&harness.slash("/pi:result").success(), "the stored answer");
+    assert_has(&harness.slash("/pi:usage --days 1").success(), "$0.0020");
+    assert_has(&harness.slash("/pi:cancel").stdout, "no pi run of this project is running");
+    assert_has(&harness.slash("/pi:status --wat").stdout, "Usage: /pi:status");
 
-    assert_eq!(bed.requests(|request| !request.is_pis()).len(), 0);
+    assert_eq!(harness.requests(|request| !request.is_pis()).len(), 0);
 }
 
 #[test]
 fn the_agents_row_and_the_status_line_show_pi_at_work_and_only_then() {
-    let bed = bed();
-    bed.pi([call("read", json!({"path": "none"})), Reply::default().think("hm").stall()]);
-    bed.claude([agent("pi:pi", "work")]);
-    let tui = bed.tui(&[]);
+    let harness = harness();
+    harness.pi([call("read", json!({"path": "none"})), Reply::default().think("hm").stall()]);
+    harness.claude([agent("pi:pi", "work")]);
+    let tui = harness.tui(&[]);
     assert_lacks(&tui.screen(), "running");
-    assert!(!bed.processes().iter().any(|process| process.is_bridges && process.name != "--version"));
+    assert!(!harness.processes().iter().any(|process| process.is_bridges && process.name != "--version"));
 
     tui.enter("go");
     tui.wait_for("helper · mock/kimi-k2 · $0.0020 · thinking");
@@ -225,19 +225,19 @@ fn the_agents_row_and_the_status_line_show_pi_at_work_and_only_then() {
     tui.enter("/pi:cancel");
 
     tui.wait_until_gone("agent running");
-    eventually("Claude hears of it", || bed.reports().len() == 1);
-    assert_stopped(&bed.report(), "cancelled");
+    eventually("Claude hears of it", || harness.reports().len() == 1);
+    assert_stopped(&harness.report(), "cancelled");
     eprintln!("{}", tui.screen());
 }
 
 #[test]
 fn a_terminal_gets_no_control_characters_and_no_colour_under_no_color() {
-    let bed = bed();
-    bed.pi([say("\x1b[31mred\x1b[0m ❯"), say("plain ❯")]);
-    let program = bed.plugin.join("libexec/pi-bridge");
+    let harness = harness();
+    harness.pi([say("\x1b[31mred\x1b[0m ❯"), say("plain ❯")]);
+    let program = harness.plugin.join("libexec/pi-bridge");
 
-    let coloured = bed.tui_of(&[program.to_str().unwrap(), "run", "one"]);
-    let plain = bed.tui_of(&["env", "NO_COLOR=1", program.to_str().unwrap(), "run", "two"]);
+    let coloured = harness.tui_of(&[program.to_str().unwrap(), "run", "one"]);
+    let plain = harness.tui_of(&["env", "NO_COLOR=1", program.to_str().unwrap(), "run", "two"]);
 
     assert_has(&coloured.wait_for("answered by pi"), "[31mred[0m");
     assert_has(&coloured.colour_screen(), "\x1b[2m");
@@ -247,8 +247,8 @@ fn a_terminal_gets_no_control_characters_and_no_colour_under_no_color() {
 
 #[test]
 fn help_and_completions_name_the_commands() {
-    let bed = bed();
-    for text in [bed.bridge(&["--help"]).success(), bed.bridge(&["completions", "bash"]).success()] {
+    let harness = harness();
+    for text in [harness.bridge(&["--help"]).success(), harness.bridge(&["completions", "bash"]).success()] {
         ["doctor", "models", "status", "logs", "review", "race"]
             .iter()
             .for_each(|command| assert_has(&text, command));
@@ -259,23 +259,23 @@ fn help_and_completions_name_the_commands() {
 #[test]
 fn a_reader_that_pauses_holds_up_no_cap_no_cancel_and_no_signal() {
     for ending in ["cap", "cancel", "signal"] {
-        let bed = bed();
-        bed.pi([say("word ".repeat(100_000)).stall()]);
+        let harness = harness();
+        harness.pi([say("word ".repeat(100_000)).stall()]);
         let cap = if ending == "cap" { "0.1" } else { "0" };
         let (mut reader, writer) = std::io::pipe().unwrap();
-        let mut command = bed.bridge_command(&["run", "--max-minutes", cap, "work"]);
+        let mut command = harness.bridge_command(&["run", "--max-minutes", cap, "work"]);
         let mut run =
             command.stdin(Stdio::null()).stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap();
         drop(command);
         reader.read_exact(&mut [0; 5]).unwrap();
 
         match ending {
-            "cancel" => drop(bed.bridge(&["cancel"]).success()),
-            "signal" => bed.process("run").signal(Signal::TERM),
+            "cancel" => drop(harness.bridge(&["cancel"]).success()),
+            "signal" => harness.process("run").signal(Signal::TERM),
             _ => {}
         }
 
-        eventually("the run has ended", || !bed.records()[0].1["ending"].is_null());
+        eventually("the run has ended", || !harness.records()[0].1["ending"].is_null());
         if ending != "signal" {
             let rest = std::io::read_to_string(reader).unwrap();
             assert_eq!(rest.matches("word ").count(), 99_999);
@@ -288,16 +288,16 @@ fn a_reader_that_pauses_holds_up_no_cap_no_cancel_and_no_signal() {
 
 #[test]
 fn no_command_waits_for_a_person_who_is_not_there() {
-    let bed = bed();
-    bed.git(&["config", "core.editor", "tail -f"]);
-    bed.set_env("EDITOR", "tail -f");
+    let harness = harness();
+    harness.git(&["config", "core.editor", "tail -f"]);
+    harness.set_env("EDITOR", "tail -f");
     let commands = ["git commit --allow-empty", "$EDITOR /dev/null", "tail -f /dev/null"];
-    bed.pi(commands.map(|command| call("bash", json!({"command": command}))));
-    bed.pi([say("ok")]);
+    harness.pi(commands.map(|command| call("bash", json!({"command": command}))));
+    harness.pi([say("ok")]);
 
-    bed.bridge(&["run", "--write", "--watchdog-minutes", "0.05", "work"]).success();
+    harness.bridge(&["run", "--write", "--watchdog-minutes", "0.05", "work"]).success();
 
-    let results = bed.last_pi_request().tool_results();
+    let results = harness.last_pi_request().tool_results();
     for (result, end) in
         results.iter().zip(["empty commit message", "exited with code 1", "timed out after 3"])
     {
@@ -308,13 +308,13 @@ fn no_command_waits_for_a_person_who_is_not_there() {
 
 #[test]
 fn time_in_which_everything_was_stopped_counts_against_no_limit() {
-    let (bed, rest) = (bed(), Gate::default());
-    bed.pi([say("before ").wait(&rest).pause(500).say("and after")]);
+    let (harness, rest) = (harness(), Gate::default());
+    harness.pi([say("before ").wait(&rest).pause(500).say("and after")]);
     let args = ["run", "--watchdog-minutes", "0.06", "--max-minutes", "0.15", "work"];
-    let run = bed.spawn(&mut bed.bridge_command(&args), "");
+    let run = harness.spawn(&mut harness.bridge_command(&args), "");
     eventually("pi is writing", || run.stdout() == "before ");
 
-    let sleepers = [bed.process("run"), bed.process("pi")];
+    let sleepers = [harness.process("run"), harness.process("pi")];
     sleepers.iter().for_each(|process| process.signal(Signal::STOP));
     std::thread::sleep(std::time::Duration::from_secs(10));
     sleepers.iter().for_each(|process| process.signal(Signal::CONT));

@@ -1,29 +1,29 @@
 //! pi's tools through Claude Code, compared with pi alone. Wherever a Claude subagent would fare
 //! the same, a script must leave the same bytes on disk and show pi's model the same words.
 
-use crate::{PIXEL, bed, files};
-use ::bed::*;
+use crate::{PIXEL, files, harness};
+use ::harness::*;
 
-/// What pi's model was shown, without what must differ: the bed's place and temporary names.
+/// What pi's model was shown, without what must differ: the harness's place and temporary names.
 /// Claude Code may trim a command's output, so blank lines at its end do not count.
-fn shown(bed: &Bed) -> Vec<String> {
-    let place = bed.home.parent().unwrap().to_str().unwrap();
+fn shown(harness: &Harness) -> Vec<String> {
+    let place = harness.home.parent().unwrap().to_str().unwrap();
     let comparable = |result: String| {
         let result = result.replace(place, "").replace("\n\n\n", "\n\n");
         result.split("Full output: ").next().unwrap().trim_end_matches('\n').to_owned()
     };
-    bed.last_pi_request().tool_results().into_iter().map(comparable).collect()
+    harness.last_pi_request().tool_results().into_iter().map(comparable).collect()
 }
 
-/// Runs `script` on pi alone and through Claude Code. Returns the second bed and its session.
+/// Runs `script` on pi alone and through Claude Code. Returns the second harness and its session.
 #[track_caller]
-fn same_as_bare_pi(prepare: impl Fn(&Bed), script: Vec<Reply>) -> (Bed, Exit) {
+fn same_as_bare_pi(prepare: impl Fn(&Harness), script: Vec<Reply>) -> (Harness, Exit) {
     let [bare, bridged] = [(); 2].map(|()| {
-        let bed = bed();
-        bed.allow(&["Read", "Edit", "Write", "Bash"]);
-        prepare(&bed);
-        bed.pi(script.iter().cloned().chain([say("done")]));
-        bed
+        let harness = harness();
+        harness.allow(&["Read", "Edit", "Write", "Bash"]);
+        prepare(&harness);
+        harness.pi(script.iter().cloned().chain([say("done")]));
+        harness
     });
     bare.run(bare.command("pi").args(["--mode", "json"]), "work").success();
     bridged.claude([agent("pi:pi", "work")]);
@@ -37,8 +37,9 @@ fn same_as_bare_pi(prepare: impl Fn(&Bed), script: Vec<Reply>) -> (Bed, Exit) {
     assert_eq!(files(&bridged.project), files(&bare.project));
     assert_eq!(files(&bridged.home), files(&bare.home));
     assert_eq!(bridged.last_pi_request().body["tools"], bare.last_pi_request().body["tools"]);
-    let system =
-        |bed: &Bed| bed.last_pi_request().system().replace(bed.home.parent().unwrap().to_str().unwrap(), "");
+    let system = |harness: &Harness| {
+        harness.last_pi_request().system().replace(harness.home.parent().unwrap().to_str().unwrap(), "")
+    };
     assert_eq!(system(&bridged), system(&bare));
     assert_eq!(bridged.side_requests().len(), 0);
     (bridged, session)
@@ -63,14 +64,14 @@ fn edit(path: &str, edits: &[(&str, &str)]) -> Reply {
 
 #[test]
 fn reads_show_what_pi_alone_shows() {
-    let prepare = |bed: &Bed| {
-        bed.write("lines.txt", (1..=50_000).map(|n| format!("line {n}\n")).collect::<String>());
-        bed.write("wide.txt", format!("{}\n", "wide ".repeat(200)).repeat(400));
-        bed.write("long-lines.txt", format!("{}\nend\n", "y".repeat(9000)));
-        bed.write("plain.txt", "one\ntwo  \n\n\t3\tx");
-        bed.write("empty.txt", "");
-        bed.write("sub dir/it's.txt", "odd name\n");
-        bed.write("~/notes.txt", "at home\n");
+    let prepare = |harness: &Harness| {
+        harness.write("lines.txt", (1..=50_000).map(|n| format!("line {n}\n")).collect::<String>());
+        harness.write("wide.txt", format!("{}\n", "wide ".repeat(200)).repeat(400));
+        harness.write("long-lines.txt", format!("{}\nend\n", "y".repeat(9000)));
+        harness.write("plain.txt", "one\ntwo  \n\n\t3\tx");
+        harness.write("empty.txt", "");
+        harness.write("sub dir/it's.txt", "odd name\n");
+        harness.write("~/notes.txt", "at home\n");
     };
     let paths = ["lines.txt", "wide.txt", "long-lines.txt", "plain.txt", "plain.txt"];
     let more = ["empty.txt", "./sub dir/../sub dir/it's.txt", "~/notes.txt"];
@@ -90,56 +91,56 @@ fn reads_show_what_pi_alone_shows() {
 
 #[test]
 fn a_read_that_cannot_be_shown_says_why() {
-    let bed = bed();
-    bed.write("one-line.txt", "x".repeat(300_000));
-    bed.write("paper.pdf", "%PDF-1.4\n%%EOF\n");
-    bed.write("latin1.txt", b"caf\xe9\n");
+    let harness = harness();
+    harness.write("one-line.txt", "x".repeat(300_000));
+    harness.write("paper.pdf", "%PDF-1.4\n%%EOF\n");
+    harness.write("latin1.txt", b"caf\xe9\n");
     let reads = ["latin1.txt", "one-line.txt", "paper.pdf", "missing.txt", "."]
         .map(|path| read(json!({"path": path})));
-    bed.pi(reads.into_iter().chain([say("done")]));
+    harness.pi(reads.into_iter().chain([say("done")]));
 
-    bed.delegate("read");
+    harness.delegate("read");
 
     let causes =
         ["not valid UTF-8", "exceeds the 50KB limit. Use bash", "pdftotext", "does not exist", "directory"];
-    let results = bed.last_pi_request().tool_results();
+    let results = harness.last_pi_request().tool_results();
     assert_eq!(results.len(), causes.len());
     results.iter().zip(causes).for_each(|(result, cause)| assert_has(result, cause));
 }
 
 #[test]
 fn an_image_reaches_pis_model_as_an_image() {
-    let bed = bed();
-    bed.write("dot.png", PIXEL);
-    bed.pi([read(json!({"path": "dot.png"})), say("done")]);
+    let harness = harness();
+    harness.write("dot.png", PIXEL);
+    harness.pi([read(json!({"path": "dot.png"})), say("done")]);
 
-    bed.delegate("look");
+    harness.delegate("look");
 
-    assert_eq!(bed.last_pi_request().tool_results(), ["Read image file dot.png [image/png]"]);
-    assert_has(&bed.last_pi_request().body.to_string(), "data:image/png;base64,iVBORw0KGgo");
+    assert_eq!(harness.last_pi_request().tool_results(), ["Read image file dot.png [image/png]"]);
+    assert_has(&harness.last_pi_request().body.to_string(), "data:image/png;base64,iVBORw0KGgo");
 }
 
 #[test]
 fn several_edits_in_one_call_are_one_native_edit_and_all_or_nothing() {
-    let prepare = |bed: &Bed| bed.write("a.txt", "one\ntwo\nthree\nfour\n");
+    let prepare = |harness: &Harness| harness.write("a.txt", "one\ntwo\nthree\nfour\n");
     let script =
         vec![edit("a.txt", &[("four", "4"), ("one", "1")]), edit("a.txt", &[("two", "2"), ("absent", "?")])];
 
-    let (bed, session) = same_as_bare_pi(prepare, script);
+    let (harness, session) = same_as_bare_pi(prepare, script);
 
-    assert_eq!(bed.read("a.txt"), "1\ntwo\nthree\n4\n");
+    assert_eq!(harness.read("a.txt"), "1\ntwo\nthree\n4\n");
     assert_eq!(session.subagent_tools(), ["Edit"; 2]);
 }
 
 #[test]
 fn edits_and_writes_leave_the_bytes_that_pi_alone_leaves() {
-    let prepare = |bed: &Bed| {
-        bed.write("crlf.txt", "a\r\nb\r\nc\r\n");
-        bed.write("mixed.txt", "a\r\nb\nc\r\nd\n");
-        bed.write("bom.txt", "\u{feff}a\r\nb\r\n");
-        bed.write("bom-replaced.txt", "\u{feff}old\n");
-        bed.write("plain.txt", "same\nsame\nx = 1\nsay “hi”\nlast");
-        bed.write("~/notes.txt", "at home\n");
+    let prepare = |harness: &Harness| {
+        harness.write("crlf.txt", "a\r\nb\r\nc\r\n");
+        harness.write("mixed.txt", "a\r\nb\nc\r\nd\n");
+        harness.write("bom.txt", "\u{feff}a\r\nb\r\n");
+        harness.write("bom-replaced.txt", "\u{feff}old\n");
+        harness.write("plain.txt", "same\nsame\nx = 1\nsay “hi”\nlast");
+        harness.write("~/notes.txt", "at home\n");
     };
     let script = vec![
         edit("crlf.txt", &[("a\nb", "A\nextra\nB")]),
@@ -176,28 +177,28 @@ fn commands_give_pis_output_and_exit_codes() {
         call("bash", json!({"command": "echo started; sleep 20; touch late.txt", "timeout": 2})),
     ];
 
-    let (bed, _) = same_as_bare_pi(|_| {}, script);
+    let (harness, _) = same_as_bare_pi(|_| {}, script);
 
-    assert_eq!(bed.processes_named("sleep 20").len(), 0);
+    assert_eq!(harness.processes_named("sleep 20").len(), 0);
 }
 
 #[test]
 fn the_end_of_a_long_output_comes_by_a_call_that_needs_no_approval() {
     for mode in ["default", "auto"] {
-        let bed = bed();
-        bed.permission_mode(mode);
-        bed.allow(&["Bash(seq *)"]);
-        bed.pi([bash("seq 1 100000"), say("done")]);
-        bed.claude([agent("pi:pi", "work")]);
+        let harness = harness();
+        harness.permission_mode(mode);
+        harness.allow(&["Bash(seq *)"]);
+        harness.pi([bash("seq 1 100000"), say("done")]);
+        harness.claude([agent("pi:pi", "work")]);
 
-        let session = bed.headless("go", &[]);
+        let session = harness.headless("go", &[]);
 
         assert_has(
-            &bed.last_pi_request().tool_results()[0],
+            &harness.last_pi_request().tool_results()[0],
             "99999\n100000\n\n[Showing the end. Full output: /",
         );
         assert_eq!(session.subagent_tools()[..2], ["Bash"; 2]);
-        assert_eq!(bed.requests(Request::is_for_verdict).len(), 0);
+        assert_eq!(harness.requests(Request::is_for_verdict).len(), 0);
     }
 }
 
@@ -221,8 +222,8 @@ fn searches_find_what_pis_own_find() {
         grep(json!({"path": "missing"})),
         ("ls", json!({"path": "src"})),
     ];
-    let play = |run: &dyn Fn(&Bed)| {
-        let bed = bed();
+    let play = |run: &dyn Fn(&Harness)| {
+        let harness = harness();
         for name in [
             "src/a.ts",
             "src/a.test.ts",
@@ -232,29 +233,31 @@ fn searches_find_what_pis_own_find() {
             "x.e39",
             ".venv/lib.py",
         ] {
-            bed.write(name, "before\na needle\nafter\nneedle, it's \"$(x)\";\n");
+            harness.write(name, "before\na needle\nafter\nneedle, it's \"$(x)\";\n");
         }
-        bed.write("long.ts", format!("needle{}", "x".repeat(900)));
-        bed.write(".gitignore", ".venv\n");
-        bed.pi([calls(globs.iter().chain(&finds).chain(&others).cloned()), say("done")]);
-        run(&bed);
+        harness.write("long.ts", format!("needle{}", "x".repeat(900)));
+        harness.write(".gitignore", ".venv\n");
+        harness.pi([calls(globs.iter().chain(&finds).chain(&others).cloned()), say("done")]);
+        run(&harness);
         let sorted = |result: &String| {
             let mut lines: Vec<_> = result.lines().map(String::from).collect();
             lines.sort();
             lines
         };
-        shown(&bed).iter().map(sorted).collect::<Vec<_>>()
+        shown(&harness).iter().map(sorted).collect::<Vec<_>>()
     };
 
-    let alone = play(&|bed| {
-        bed.run(bed.command("pi").args(["--mode", "json", "--tools", "grep,find,ls"]), "work").success();
+    let alone = play(&|harness| {
+        harness
+            .run(harness.command("pi").args(["--mode", "json", "--tools", "grep,find,ls"]), "work")
+            .success();
     });
 
     assert!(alone[5].contains(&"src/main.py".into()), "pi's own search did not run: {alone:?}");
     for (place, found) in [
-        ("commands", play(&|bed| drop(bed.delegate("pi-tools: read-only\nwork")))),
-        ("Grep and Glob", play(&|bed| drop(bed.delegate_to("pi:scout", "work", &[])))),
-        ("the terminal", play(&|bed| drop(bed.bridge(&["run", "work"]).success()))),
+        ("commands", play(&|harness| drop(harness.delegate("pi-tools: read-only\nwork")))),
+        ("Grep and Glob", play(&|harness| drop(harness.delegate_to("pi:scout", "work", &[])))),
+        ("the terminal", play(&|harness| drop(harness.bridge(&["run", "work"]).success()))),
     ] {
         assert_eq!(found.len(), alone.len());
         for (index, (ours, pis)) in found.iter().zip(&alone).enumerate() {
@@ -265,23 +268,24 @@ fn searches_find_what_pis_own_find() {
 
 #[test]
 fn an_extensions_tool_takes_its_turn_among_the_calls() {
-    let bed = bed();
-    bed.allow(&["Bash", "mcp__pi__pi_tool"]);
-    bed.pi_extension("deploy", crate::DEPLOY_TOOL);
+    let harness = harness();
+    harness.allow(&["Bash", "mcp__pi__pi_tool"]);
+    harness.pi_extension("deploy", crate::DEPLOY_TOOL);
     let list = || ("bash", json!({"command": "sleep 0.3; ls"}));
-    bed.pi([calls([list(), ("deploy", json!({"to": "staging"})), list()]), say("done")]);
+    harness.pi([calls([list(), ("deploy", json!({"to": "staging"})), list()]), say("done")]);
 
-    bed.delegate("work");
+    harness.delegate("work");
 
     assert_eq!(
-        bed.last_pi_request().tool_results(),
+        harness.last_pi_request().tool_results(),
         ["(no output)", "deployed to staging", "deployed-staging"]
     );
 }
 
 #[test]
 fn calls_that_pi_makes_together_go_out_together() {
-    let prepare = |bed: &Bed| ["a", "b", "c"].iter().for_each(|name| bed.write(name, "one\ntwo\n"));
+    let prepare =
+        |harness: &Harness| ["a", "b", "c"].iter().for_each(|name| harness.write(name, "one\ntwo\n"));
     let change =
         |old: &str| ("edit", json!({"path": "c", "edits": [{"oldText": old, "newText": "changed"}]}));
     let together = calls([

@@ -3,6 +3,7 @@
 use super::Toolbox;
 use crate::claude::calls::Output;
 use crate::claude::protocol::Action;
+use crate::os::shell::{exports, quoted};
 use crate::pi::operation::{Command, Ruling};
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
@@ -15,12 +16,6 @@ const MOST_LINES_OF_A_PART: usize = 1900;
 /// Short enough for Claude Code to show whole.
 const END_BYTES: usize = 16_000;
 pub const CUT_MARK: &str = " characters truncated] ...";
-
-/// Single quotes only: Claude Code asks about a command whose quoting it finds involved.
-pub fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
 
 impl Toolbox {
     pub(super) async fn bash(&self, command: Command) -> Result<Ruling> {
@@ -61,7 +56,7 @@ impl Toolbox {
             command = format!("export {}\n{command}", pairs.collect::<Vec<_>>().join(" "));
         }
         if let Some(confinement) = &self.membership.confinement {
-            command = crate::claude::script::exports(&confinement.variables) + &command;
+            command = exports(&confinement.variables) + &command;
         }
         if self.context.cwd != self.cwd {
             command = format!("cd {} &&\n{command}", quoted(&self.cwd.to_string_lossy()));
@@ -73,7 +68,7 @@ impl Toolbox {
     /// goes on, as Claude's would, until the run ends.
     async fn moved_to_background(&self, task: &str, output: &Output, timeout_ms: f64) -> Result<Ruling> {
         if !output.record["timedOutAfterMs"].as_f64().is_some_and(|waited| waited >= timeout_ms) {
-            self.side.background.lock().push(task.into());
+            self.outstanding.background.lock().push(task.into());
             bail!("{}", output.text);
         }
         let stop = Action::StopTask { id: task.into() };

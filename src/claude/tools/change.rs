@@ -2,7 +2,7 @@
 //! is: nothing is read or tried again on its behalf.
 
 use super::draft::{Change, Draft};
-use super::{Toolbox, is_notebook, matching};
+use super::{Errand, Toolbox, is_notebook, matching};
 use crate::claude::calls::Call;
 use crate::pi::operation::{Replacement, Ruling};
 use anyhow::{Result, anyhow, ensure};
@@ -36,9 +36,9 @@ impl Toolbox {
         let path = self.resolve(spelled);
         let (call, result) = Call::new(change.tool(), change.input(&path), &self.serves);
         let id = call.id.clone();
-        self.side.drafts.lock().insert(id.clone(), Draft::new(change, spelled));
+        self.outstanding.drafts.lock().insert(id.clone(), Draft::new(change, spelled));
         let result = self.send(call, result).await;
-        let mismatch = self.side.drafts.lock().remove(&id).and_then(|draft| draft.mismatch);
+        let mismatch = self.outstanding.drafts.lock().remove(&id).and_then(|draft| draft.mismatch);
         let output = result.map_err(|refusal| {
             // Only now: Claude Code's rules have had their say, and its words could quote text that pi never saw.
             match MISMATCHES.iter().any(|opening| refusal.to_string().starts_with(opening)) {
@@ -53,8 +53,9 @@ impl Toolbox {
             output.text
         );
         ensure!(record["error"].as_str().is_none_or(str::is_empty), "{}", output.text);
-        if let Some(remote) = self.side.remote().filter(|_| record["userModified"] == true) {
-            remote.inform(format!("The user altered your change to {spelled} before accepting it."));
+        if record["userModified"] == true {
+            let news = format!("The user altered your change to {spelled} before accepting it.");
+            let _ = self.errands.send(Errand::Inform(news));
         }
         let elsewhere = record["filePath"].as_str().filter(|changed| path != **changed);
         Ok(elsewhere.unwrap_or(spelled).into())

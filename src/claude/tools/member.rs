@@ -1,17 +1,12 @@
 //! A racer's calls name files in its copy. The user's rules name the project's own.
 
 use super::Toolbox;
-use crate::crew::{EditRule, Guards};
-use crate::group::Membership;
 use crate::pi::operation::Operation;
 use crate::text::printable;
+use crate::workflows::executor::{EditRule, Guards};
 use anyhow::{Result, ensure};
 
 impl Toolbox {
-    pub fn of_member(self, membership: &Membership) -> Self {
-        Self { membership: membership.clone(), ..self }
-    }
-
     /// This can only refuse: the call itself still goes through Claude Code.
     pub(super) async fn apply_projects_rules(&self, operation: &Operation) -> Result<()> {
         let Some(confinement) = &self.membership.confinement else { return Ok(()) };

@@ -6,26 +6,25 @@ mod change;
 mod draft;
 mod matching;
 mod member;
+mod outstanding;
 mod read;
 mod search;
 
-pub(super) use bash::{CUT_MARK, quoted};
-pub use draft::Draft;
-pub use search::Pending;
+pub(super) use bash::CUT_MARK;
+pub use outstanding::Outstanding;
 
 use super::calls::{Awaiting, Call, Output};
 use super::guards::Verdict;
 use super::host::Host;
 use super::messages::defused;
-use super::protocol::{Action, Seat};
-use super::side::Side;
-use crate::crew::Context;
-use crate::group::Membership;
+use super::protocol::{Action, AgentKind};
+use crate::engine::membership::Membership;
+use crate::engine::{Job, ToolRequest};
 use crate::pi::operation::{Operation, Ruling};
-use crate::review::history;
-use crate::run::brief::Brief;
-use crate::runner::ToolRequest;
-use crate::search::Tool;
+use crate::pi::search::Tool;
+use crate::run::context::Context;
+use crate::run::roles::HISTORY_TOOL;
+use crate::workflows::review::history;
 use anyhow::{Context as _, Result, ensure};
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -42,16 +41,18 @@ const STOPPED: &str = "The run was stopped.";
 /// What a tool needs of whichever step is open.
 pub enum Errand {
     Call(Call),
+    /// For pi to read before its next request.
+    Inform(String),
     WithHost(Box<dyn FnOnce(Host) -> BoxFuture<'static, ()> + Send>),
 }
 
 #[derive(Clone)]
 pub struct Toolbox {
     cwd: PathBuf,
-    seat: Seat,
+    agent_kind: AgentKind,
     /// pi's search tools whose native counterpart the agent has.
     native_searches: Vec<String>,
-    side: Arc<Side>,
+    outstanding: Arc<Outstanding>,
     errands: mpsc::UnboundedSender<Errand>,
     /// That of the step in which pi made the call being served.
     context: Arc<Context>,
@@ -66,22 +67,21 @@ fn is_notebook(path: &Path) -> bool {
 
 impl Toolbox {
     pub(super) fn new(
-        cwd: &Path,
-        seat: Seat,
-        brief: &Brief,
-        side: &Arc<Side>,
-        host: &Host,
+        job: &Job,
+        agent_kind: AgentKind,
+        outstanding: Arc<Outstanding>,
+        context: Arc<Context>,
     ) -> (Self, mpsc::UnboundedReceiver<Errand>) {
         let (errands, received) = mpsc::unbounded_channel();
         let toolbox = Self {
-            cwd: cwd.into(),
-            seat,
-            native_searches: brief.added.clone(),
-            side: side.clone(),
+            cwd: job.launch.cwd.clone(),
+            agent_kind,
+            native_searches: job.conversation.brief.added.clone(),
+            outstanding,
             errands,
-            context: host.context.clone(),
+            context,
             serves: String::new(),
-            membership: Membership::default(),
+            membership: job.membership.clone(),
         };
         (toolbox, received)
     }
@@ -105,7 +105,7 @@ impl Toolbox {
             Operation::Find(arguments) => self.search(Tool::Find, arguments).await,
             Operation::Ls(arguments) => self.search(Tool::Ls, arguments).await,
             Operation::Lent { name, input } if name == MESSAGE_TOOL => self.message(&input).await,
-            Operation::Lent { name, input } if name == history::TOOL => self.history(input).await,
+            Operation::Lent { name, input } if name == HISTORY_TOOL => self.history(input).await,
             Operation::Lent { name, input } => self.lent(&name, input).await,
             Operation::Foreign { name, input } => self.foreign(&name, input).await,
         }
@@ -137,9 +137,9 @@ impl Toolbox {
     }
 
     async fn lent(&self, name: &str, input: Value) -> Result<Ruling> {
-        *self.side.is_delivering.lock() = name == STRUCTURED_OUTPUT;
+        *self.outstanding.is_delivering.lock() = name == STRUCTURED_OUTPUT;
         let output = self.call(name, input).await;
-        *self.side.is_delivering.lock() = false;
+        *self.outstanding.is_delivering.lock() = false;
         output.map(|Output { text, images, .. }| Ruling::Result { text, images })
     }
 
@@ -172,7 +172,7 @@ impl Toolbox {
         let to = input["to"].as_str().unwrap_or_default().to_owned();
         let text = defused(input["message"].as_str().unwrap_or_default());
         let input = message_input(&to, &text);
-        if self.seat != Seat::Main {
+        if self.agent_kind != AgentKind::Main {
             let output = self.call("SendMessage", input).await?;
             ensure!(
                 output.record["success"] != false,

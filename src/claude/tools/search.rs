@@ -6,12 +6,12 @@
 //! the user's hooks.
 
 use super::Toolbox;
-use super::bash::quoted;
 use crate::claude::calls::Call;
 use crate::claude::host::Host;
 use crate::claude::protocol::Replaced;
+use crate::os::shell::quoted;
 use crate::pi::operation::{Ruling, Search};
-use crate::search::{Query, Screen, Tool};
+use crate::pi::search::{Query, Screen, Tool};
 use anyhow::Result;
 use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
@@ -49,9 +49,9 @@ impl Toolbox {
         let (mut call, result) = Call::new(native, input.clone(), &self.serves);
         call.is_followed = true;
         let id = call.id.clone();
-        self.side.searches.lock().insert(id.clone(), Pending { query, native, input });
+        self.outstanding.searches.lock().insert(id.clone(), Pending { query, native, input });
         let output = self.send(call, result).await;
-        self.side.searches.lock().remove(&id);
+        self.outstanding.searches.lock().remove(&id);
         Ok(Ruling::text(output?.text))
     }
 }

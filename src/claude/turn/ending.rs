@@ -4,7 +4,7 @@ use super::{Stage, Turn};
 use crate::claude::handback::Handback;
 use crate::claude::host::Host;
 use crate::claude::protocol::Action;
-use crate::runner::{Finished, Update};
+use crate::engine::{Finished, Update};
 use std::time::Duration;
 
 /// How long a run whose step has gone waits to hear why.
@@ -12,7 +12,7 @@ const EXPLANATION_WAIT: Duration = Duration::from_secs(1);
 
 impl Turn {
     pub(super) async fn finish(&mut self, mut finished: Finished, host: &Host) {
-        *self.side.remote.lock() = None;
+        *self.handle.run.lock() = None;
         self.calls.discard();
         if let Some(record) = &finished.record {
             self.display(record, host).await;
@@ -21,7 +21,7 @@ impl Turn {
         for (model, usage) in self.finished.take().map(|earlier| earlier.outcome.usage).unwrap_or_default() {
             *finished.outcome.usage.entry(model).or_default() += usage;
         }
-        self.answered = std::mem::take(&mut *self.side.askers.lock());
+        self.answered = std::mem::take(&mut *self.handle.askers.lock());
         self.stage = Stage::HandingBack(match self.commission {
             Some(_) => Handback::of_taken(&finished),
             None => Handback::new(&finished, self.answered.clone()),
@@ -34,7 +34,7 @@ impl Turn {
         if host.is_gone() {
             return;
         }
-        let tasks = std::mem::take(&mut *self.side.background.lock());
+        let tasks = std::mem::take(&mut *self.handle.outstanding.background.lock());
         for id in tasks {
             // It fails for a command that has ended by itself.
             let _ = host.act(Action::StopTask { id }).await;
@@ -62,10 +62,10 @@ impl Turn {
 
     /// The step has gone. The hook says next whether it was stopped or killed, unless Claude Code is exiting.
     pub(super) async fn abandon(&mut self, host: &Host) {
-        let Some(remote) = self.side.remote() else { return };
+        let Some(run) = self.handle.run() else { return };
         let unexplained = tokio::spawn(async move {
             tokio::time::sleep(EXPLANATION_WAIT).await;
-            remote.cancel("it was stopped in Claude Code.");
+            run.cancel("it was stopped in Claude Code.");
         });
         self.drain(host).await;
         unexplained.abort();

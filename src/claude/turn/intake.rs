@@ -2,21 +2,21 @@
 
 use super::{Commission, Running, Stage, Turn};
 use crate::claude::calls::Call;
-use crate::claude::crew::split_assignment;
+use crate::claude::executor::split_assignment;
 use crate::claude::handback::{self, Handback};
 use crate::claude::host::Host;
 use crate::claude::messages::{self, Inbound, Message};
 use crate::claude::profile;
-use crate::claude::protocol::{Action, Out, Row, Seat};
+use crate::claude::protocol::{Action, AgentKind, Out, Row};
 use crate::claude::reminders;
 use crate::claude::response::Response;
 use crate::claude::tools::Toolbox;
-use crate::group::Membership;
+use crate::engine::membership::Membership;
+use crate::engine::{self, Finished, Job};
 use crate::records::conversation::Conversation;
 use crate::records::store::project_of;
 use crate::run::options::Task;
 use crate::run::outcome::SEND_AGAIN;
-use crate::runner::{self, Finished, Job};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use std::collections::VecDeque;
@@ -29,14 +29,14 @@ const COMMAND_WAIT: Duration = Duration::from_secs(3);
 impl Turn {
     /// Takes in what is new. Returns whether the step is to approve a shutdown and no more.
     pub(super) async fn receive(&mut self, rows: &[Row], response: &mut Response<'_>, host: &Host) -> bool {
-        let seat = self.opening.seat;
+        let agent_kind = self.opening.agent_kind;
         let stored =
             if matches!(self.stage, Stage::Running(_)) { Ok(None) } else { Conversation::load(&self.key) };
-        let mut inbound = messages::delivered(rows, seat);
+        let mut inbound = messages::delivered(rows, agent_kind);
         if matches!(self.stage, Stage::New) {
             let text = std::mem::take(&mut self.opening.text);
             let is_first_turn = !self.opening.is_resumed && matches!(stored, Ok(None));
-            let opening = messages::read(&text, seat, is_first_turn).into_iter();
+            let opening = messages::read(&text, agent_kind, is_first_turn).into_iter();
             inbound.splice(..0, opening.map(|inbound| inbound.typed_if(self.opening.is_typed)));
         }
         let mut remark = "[nothing new for pi]";
@@ -75,20 +75,20 @@ impl Turn {
             && matches!(self.stage, Stage::HandingBack(_))
             && let Some(text) = handback::objection(rows)
         {
-            self.side.askers.lock().clone_from(&self.answered);
+            self.handle.askers.lock().clone_from(&self.answered);
             self.backlog.push(Message::from_hook(text));
         }
     }
 
     async fn approve_shutdown(&mut self, to: String, request_id: String, host: &Host) -> bool {
-        self.side.remote().into_iter().for_each(|remote| remote.cancel("the team shut the agent down."));
+        self.handle.run().into_iter().for_each(|run| run.cancel("the team shut the agent down."));
         self.drain(host).await;
         self.backlog.clear();
         self.stage = Stage::HandingBack(Handback::remark("[shutting down]"));
         let message = json!({ "type": "shutdown_response", "request_id": request_id, "approve": true });
         let approval = json!({ "to": to, "message": message });
-        let action = match self.opening.seat {
-            Seat::Main => Action::ApproveShutdown { to, request_id },
+        let action = match self.opening.agent_kind {
+            AgentKind::Main => Action::ApproveShutdown { to, request_id },
             _ if host.allows("SendMessage", approval.clone()).await => {
                 self.calls.add(Call::new("SendMessage", approval, "").0);
                 return true;
@@ -110,16 +110,16 @@ impl Turn {
     }
 
     async fn update_run(&mut self, rows: &[Row]) {
-        let Some(remote) = self.side.remote() else { return };
-        let background = self.side.background.lock().clone();
+        let Some(run) = self.handle.run() else { return };
+        let background = self.handle.outstanding.background.lock().clone();
         for context in reminders::added_context(rows).chain(reminders::task_notices(rows, &background)) {
-            remote.inform(context);
+            run.inform(context);
         }
-        if reminders::plan_mode(rows) == Some(true) && self.opening.seat != Seat::Main {
-            remote.make_read_only();
+        if reminders::plan_mode(rows) == Some(true) && self.opening.agent_kind != AgentKind::Main {
+            run.make_read_only();
         }
         for message in std::mem::take(&mut self.backlog) {
-            let refusal = match self.side.steer(&message).await {
+            let refusal = match self.handle.steer(&message).await {
                 Ok(true) => continue,
                 Ok(false) => {
                     self.backlog.push(message);
@@ -127,7 +127,7 @@ impl Turn {
                 }
                 Err(refusal) => refusal,
             };
-            remote.note(format!("pi did not get a message: {refusal:#}"));
+            run.note(format!("pi did not get a message: {refusal:#}"));
         }
     }
 
@@ -138,19 +138,19 @@ impl Turn {
         host: &Host,
     ) -> Result<Running> {
         let (messages, context, opening) = (std::mem::take(&mut self.backlog), &host.context, &self.opening);
-        messages.iter().for_each(|message| self.side.add_asker(message));
+        messages.iter().for_each(|message| self.handle.add_asker(message));
         let assigned = messages.first().and_then(|message| split_assignment(&message.text));
         let mut membership = Membership::default();
         let (mut task, stored, held) = match assigned {
             Some((text, id)) => {
                 host.send(Out::Unreported).await;
-                let ticket = self.agents.tickets.lock().remove(id);
+                let ticket = self.session.tickets.lock().remove(id);
                 let ticket = ticket.context("the command that started this agent was interrupted.")?;
                 let assignment = ticket.assignment;
                 self.commission = Some(Commission { finished: ticket.finished, check: assignment.check });
                 let earlier = assignment.earlier_conversation();
                 membership = assignment.membership;
-                (Task { text: text.into(), options: assignment.task.options }, earlier, Some(ticket.remote))
+                (Task { text: text.into(), options: assignment.task.options }, earlier, Some(ticket.run))
             }
             None => (joined(&messages)?, stored, None),
         };
@@ -167,9 +167,9 @@ impl Turn {
         }
         let plan_mode = reminders::plan_mode(rows)
             .or((opening.permission_mode.as_deref() == Some("plan")).then_some(true));
-        match opening.seat {
+        match opening.agent_kind {
             // The user who is typing here can leave plan mode again.
-            Seat::Main => {
+            AgentKind::Main => {
                 conversation.brief.is_planning = plan_mode.unwrap_or(conversation.brief.is_planning)
             }
             _ => task.options.read_only |= plan_mode == Some(true),
@@ -179,17 +179,23 @@ impl Turn {
         if let Some(old) = &moved {
             task.text += &format!("\n\n[Your working directory is now {}, no longer {old}.]", cwd.display());
         }
-        let (toolbox, errands) = Toolbox::new(&cwd, opening.seat, &conversation.brief, &self.side, host);
-        let toolbox = toolbox.of_member(&membership);
-        let (launch, project, settings) =
-            (host.launch(&cwd), context.project.clone(), context.settings.run.clone());
-        let agent = opening.agent_type.clone().unwrap_or_else(|| "pi".into());
-        let job = Job { task, conversation, launch, project, agent, settings, check };
-        let (remote, updates) = runner::start_member(job, membership, &self.agents.pool);
+        let job = Job {
+            task,
+            conversation,
+            launch: host.launch(&cwd),
+            project: context.project.clone(),
+            agent: opening.agent_type.clone().unwrap_or_else(|| "pi".into()),
+            settings: context.settings.run.clone(),
+            check,
+            membership,
+        };
+        let (toolbox, errands) =
+            Toolbox::new(&job, opening.agent_kind, self.handle.outstanding.clone(), context.clone());
+        let (run, updates) = engine::start(job, &self.session.pool);
         moved.into_iter().for_each(|old| {
-            remote.note(format!("pi kept its history but now works in {}, not {old}", cwd.display()))
+            run.note(format!("pi kept its history but now works in {}, not {old}", cwd.display()))
         });
-        held.iter().chain([&self.side.remote]).for_each(|slot| *slot.lock() = Some(remote.clone()));
+        held.iter().chain([&self.handle.run]).for_each(|slot| *slot.lock() = Some(run.clone()));
         Ok(Running { updates, held: VecDeque::new(), toolbox, errands, tools: JoinSet::new() })
     }
 }

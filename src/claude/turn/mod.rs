@@ -1,9 +1,11 @@
 //! One turn of a pi agent: a run of pi, cut into steps at its tool calls, then the hand-back.
 
 mod ending;
+mod handle;
 mod intake;
 
-use super::agents::Agents;
+pub use handle::TurnHandle;
+
 use super::calls::{Call, Calls};
 use super::dialog;
 use super::handback::{self, Handback};
@@ -12,11 +14,11 @@ use super::messages::Message;
 use super::protocol::{Opening, Step, StopReason};
 use super::reminders;
 use super::response::Response;
-use super::side::Side;
+use super::session::Session;
 use super::tools::{Errand, PROGRESS_TOOL, Toolbox};
+use crate::engine::{Finished, Update};
 use crate::records::record::Record;
 use crate::run::machine::{Check, Progress};
-use crate::runner::{Finished, Update};
 use serde_json::json;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -27,8 +29,8 @@ use tokio::time::{Instant, sleep_until};
 pub struct Turn {
     key: String,
     opening: Opening,
-    side: Arc<Side>,
-    agents: Arc<Agents>,
+    handle: Arc<TurnHandle>,
+    session: Arc<Session>,
     stage: Stage,
     calls: Calls,
     /// Messages that no run has taken yet.
@@ -74,13 +76,13 @@ async fn next_update(held: &mut VecDeque<Update>, updates: &mut mpsc::Receiver<U
 }
 
 impl Turn {
-    pub fn new(key: String, opening: Opening, side: Arc<Side>, agents: Arc<Agents>) -> Self {
+    pub fn new(key: String, opening: Opening, handle: Arc<TurnHandle>, session: Arc<Session>) -> Self {
         let (calls, backlog) = (Calls::default(), vec![]);
         Self {
             key,
             opening,
-            side,
-            agents,
+            handle,
+            session,
             stage: Stage::New,
             calls,
             backlog,
@@ -95,7 +97,7 @@ impl Turn {
     }
 
     pub async fn step(&mut self, step: Step, host: &Host) {
-        self.side.pause.send_replace(false);
+        self.handle.pause.send_replace(false);
         self.account_for_verdicts(&step);
         let Step { mut rows, results, last_message, .. } = step;
         rows.extend(reminders::in_message(&last_message.unwrap_or_default(), &rows));
@@ -114,12 +116,12 @@ impl Turn {
     }
 
     fn account_for_verdicts(&mut self, step: &Step) {
-        let Some(remote) = self.side.remote() else { return };
+        let Some(run) = self.handle.run() else { return };
         if step.verdicts > 0 {
-            remote.count_verdicts(step.verdicts);
+            run.count_verdicts(step.verdicts);
         }
         if step.was_unjudged && !std::mem::replace(&mut self.has_noted_unjudged, true) {
-            remote.note("auto mode cannot judge this agent's calls here. /pi:setup has the fix".into());
+            run.note("auto mode cannot judge this agent's calls here. /pi:setup has the fix".into());
         }
     }
 
@@ -137,39 +139,40 @@ impl Turn {
     async fn stream(&mut self, response: &mut Response<'_>, host: &Host) -> Option<StopReason> {
         // The step stays open while the hook acts for it.
         let mut actions = JoinSet::new();
-        let mut pause = self.side.pause.subscribe();
+        let mut pause = self.handle.pause.subscribe();
         while let Stage::Running(running) = &mut self.stage {
             let deadline = self.calls.deadline().filter(|_| actions.is_empty());
             if deadline.is_some() && self.calls.is_complete() {
                 return Some(StopReason::ToolUse);
             }
             let update = tokio::select! {
-                biased;
-                () = host.gone() => {
-                    self.abandon(host).await;
-                    return None;
-                }
-                true = async { pause.wait_for(|is_asked| *is_asked).await.is_ok() }, if actions.is_empty() && self.calls.can_send() => {
-                    self.calls.add(Call::new(PROGRESS_TOOL, json!({}), "").0);
-                    return Some(StopReason::ToolUse);
-                }
-                Some(errand) = running.errands.recv() => {
-                    match errand {
-                        Errand::Call(call) => self.calls.add(call),
-                        Errand::WithHost(errand) => drop(actions.spawn(errand(host.clone()))),
-                    }
-                    continue;
-                }
-                Some(_) = actions.join_next() => continue,
-                Some(served) = running.tools.join_next() => {
-                    self.calls.served(&served.unwrap_or_default());
-                    continue;
-                }
-                update = next_update(&mut running.held, &mut running.updates) => update,
-                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
-                    return Some(StopReason::ToolUse);
-                }
-            };
+                            biased;
+                            () = host.gone() => {
+                                self.abandon(host).await;
+                                return None;
+                            }
+                            true = async { pause.wait_for(|is_asked| *is_asked).await.is_ok() }, if actions.is_empty() && self.calls.can_send() => {
+                                self.calls.add(Call::new(PROGRESS_TOOL, json!({}), "").0);
+                                return Some(StopReason::ToolUse);
+                            }
+                            Some(errand) = running.errands.recv() => {
+                                match errand {
+                                    Errand::Call(call) => self.calls.add(call),
+            Errand::Inform(news) => self.handle.inform(news),
+                                    Errand::WithHost(errand) => drop(actions.spawn(errand(host.clone()))),
+                                }
+                                continue;
+                            }
+                            Some(_) = actions.join_next() => continue,
+                            Some(served) = running.tools.join_next() => {
+                                self.calls.served(&served.unwrap_or_default());
+                                continue;
+                            }
+                            update = next_update(&mut running.held, &mut running.updates) => update,
+                            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                                return Some(StopReason::ToolUse);
+                            }
+                        };
             let host = host.clone();
             match update {
                 Some(Update::Progress(progress)) => self.show(progress, response).await,
@@ -208,8 +211,11 @@ impl Turn {
     }
 
     async fn display(&self, record: &Record, host: &Host) {
-        let display =
-            self.agents.board.lock().update(self.opening.label.as_deref().unwrap_or(&record.agent), record);
+        let display = self
+            .session
+            .status_line
+            .lock()
+            .update(self.opening.label.as_deref().unwrap_or(&record.agent), record);
         host.send(display).await;
     }
 }

@@ -3,9 +3,9 @@
 use super::Act::*;
 use super::*;
 
-fn trusting(bed: &Bed) -> Vec<String> {
-    bed.allow(&["Read", "Edit", "Write", "Bash"]);
-    bed.write("a.txt", "one\ntwo\n");
+fn trusting(harness: &Harness) -> Vec<String> {
+    harness.allow(&["Read", "Edit", "Write", "Bash"]);
+    harness.write("a.txt", "one\ntwo\n");
     vec![]
 }
 
@@ -38,14 +38,14 @@ fn one_reply_is_one_turn() {
     let pi = Scenario { prepare: &trusting, replies, frontmatter: "maxTurns: 3" }.assert_alike("maxTurns");
 
     assert_eq!(pi.results[2], "1\n2");
-    assert_signed(&pi.bed.report(), "done", MODEL);
+    assert_signed(&pi.harness.report(), "done", MODEL);
 }
 
 #[test]
 fn pis_command_prefix_keeps_no_allow_rule_from_matching() {
-    let prepare = |bed: &Bed| {
-        bed.allow(&["Bash(node *)"]);
-        bed.pi_settings(json!({"shellCommandPrefix": "export CI=1"}));
+    let prepare = |harness: &Harness| {
+        harness.allow(&["Bash(node *)"]);
+        harness.pi_settings(json!({"shellCommandPrefix": "export CI=1"}));
         vec![]
     };
 
@@ -56,10 +56,10 @@ fn pis_command_prefix_keeps_no_allow_rule_from_matching() {
 
 #[test]
 fn control_returns_at_the_users_time_limit() {
-    let prepare = |bed: &Bed| {
-        bed.set_env("BASH_MAX_TIMEOUT_MS", "2000");
-        bed.set_env("BASH_DEFAULT_TIMEOUT_MS", "2000");
-        trusting(bed)
+    let prepare = |harness: &Harness| {
+        harness.set_env("BASH_MAX_TIMEOUT_MS", "2000");
+        harness.set_env("BASH_DEFAULT_TIMEOUT_MS", "2000");
+        trusting(harness)
     };
     let acts = [
         Bash("echo early; until test -e go; do sleep 0.1; done; echo late"),
@@ -76,9 +76,9 @@ fn control_returns_at_the_users_time_limit() {
 #[test]
 fn a_stop_hook_sends_the_model_back_to_work() {
     for mode in ["default", "auto"] {
-        let prepare = |bed: &Bed| {
-            bed.permission_mode(mode);
-            bed.hook(
+        let prepare = |harness: &Harness| {
+            harness.permission_mode(mode);
+            harness.hook(
                 "SubagentStop",
                 "",
                 "test -e ../once && exit; touch ../once; echo the tests fail >&2; exit 2",
@@ -94,7 +94,7 @@ fn a_stop_hook_sends_the_model_back_to_work() {
         assert_eq!(pi.sent.contains("the tests fail"), was_sent_back, "{mode}");
         assert_eq!(pi.events, claude.events, "{mode}");
         let usage = if was_sent_back { "pi usage: 2,200 tokens" } else { "pi usage: 1,100 tokens" };
-        assert_eq!(pi.bed.told_claude().matches(usage).count(), 1, "{mode}");
+        assert_eq!(pi.harness.told_claude().matches(usage).count(), 1, "{mode}");
     }
 }
 
@@ -103,41 +103,41 @@ fn a_stop_hook_sends_pi_back_as_the_main_loop_and_as_a_teammate() {
     // The lead's own Stop passes.
     let objection = "grep -q 'Claude has nothing' && exit; test -e ../once && exit; touch ../once; echo the tests fail >&2; exit 2";
     for (event, team) in [("Stop", None), ("Stop", Some("tmux")), ("TeammateIdle", Some("in-process"))] {
-        let bed = bed();
-        bed.hook(event, "", objection);
-        bed.pi([say("all done"), say("now they pass")]);
+        let harness = harness();
+        harness.hook(event, "", objection);
+        harness.pi([say("all done"), say("now they pass")]);
         let Some(mode) = team else {
-            assert_has(&bed.headless("work", &["--agent", "pi:pi"]).success(), "now they pass");
+            assert_has(&harness.headless("work", &["--agent", "pi:pi"]).success(), "now they pass");
             continue;
         };
-        bed.teams(mode);
-        bed.claude([agent("pi:pi", "work")]);
-        let _tui = bed.tui(&["go"]);
+        harness.teams(mode);
+        harness.claude([agent("pi:pi", "work")]);
+        let _tui = harness.tui(&["go"]);
 
-        eventually("the lead has the second reply", || bed.told_claude().contains("now they pass"));
+        eventually("the lead has the second reply", || harness.told_claude().contains("now they pass"));
     }
 }
 
 #[test]
 fn an_agent_files_body_arrives_whatever_claude_code_puts_before_it() {
     for (name, value) in [("CLAUDE_CODE_ATTRIBUTION_HEADER", "0"), ("DISABLE_PROMPT_CACHING", "1")] {
-        let prepare = |bed: &Bed| {
-            bed.set_env(name, value);
+        let prepare = |harness: &Harness| {
+            harness.set_env(name, value);
             vec![]
         };
 
         let pi =
             Scenario { prepare: &prepare, replies: vec![], frontmatter: "effort: low" }.play_as(Player::Pi);
 
-        assert_has(&pi.bed.last_pi_request().system(), "<agent>\nYou are the twin.\n</agent>");
+        assert_has(&pi.harness.last_pi_request().system(), "<agent>\nYou are the twin.\n</agent>");
     }
 }
 
 #[test]
 fn a_change_that_is_held_for_review_is_no_success() {
-    let prepare = |bed: &Bed| {
-        trusting(bed);
-        vec![bed.other_plugin(
+    let prepare = |harness: &Harness| {
+        trusting(harness);
+        vec![harness.other_plugin(
             r#"on("tool.run", { tool: "Write" }, ($, e) => ({ result: { type: "create", filePath: e.file_path,
                 content: e.content, structuredPatch: [], originalFile: null, staged: true } }));"#,
         )]
@@ -151,26 +151,26 @@ fn a_change_that_is_held_for_review_is_no_success() {
 #[cfg(target_os = "linux")]
 #[test]
 fn instructions_and_hooks_reach_the_model_under_managed_settings() {
-    let prepare = |bed: &Bed| {
-        bed.managed_settings(json!({"cleanupPeriodDays": 30}));
-        bed.write("CLAUDE.md", "The project's rule.");
-        bed.write("sub/CLAUDE.md", "The nested rule.");
-        bed.write("sub/a.txt", "a\n");
+    let prepare = |harness: &Harness| {
+        harness.managed_settings(json!({"cleanupPeriodDays": 30}));
+        harness.write("CLAUDE.md", "The project's rule.");
+        harness.write("sub/CLAUDE.md", "The nested rule.");
+        harness.write("sub/a.txt", "a\n");
         let context = json!({"hookEventName": "PostToolUse", "additionalContext": "Mind the style."});
-        bed.hook("PostToolUse", "Read", &format!("echo '{}'", json!({"hookSpecificOutput": context})));
-        bed.hook("PostToolUseFailure", "Bash", "echo Try the other way. >&2; exit 2");
-        bed.hook(
+        harness.hook("PostToolUse", "Read", &format!("echo '{}'", json!({"hookSpecificOutput": context})));
+        harness.hook("PostToolUseFailure", "Bash", "echo Try the other way. >&2; exit 2");
+        harness.hook(
             "SubagentStop",
             "",
             "test -e ../once && exit; touch ../once; echo The tests fail. >&2; exit 2",
         );
-        trusting(bed)
+        trusting(harness)
     };
 
     let pi =
         Scenario::of(&prepare, [Read("sub/a.txt"), Bash("exit 3"), Bash("true")]).assert_alike("managed");
 
-    let heard = pi.bed.last_pi_request().heard();
+    let heard = pi.harness.last_pi_request().heard();
     for words in [
         "The project's rule.",
         "The nested rule.",

@@ -47,25 +47,27 @@ const ACTS: [Act; 14] = [
     Ls("."),
 ];
 
-fn set_up(bed: &Bed, mode: &str, guards: &[Guard], comes_first: bool) -> Vec<String> {
-    bed.permission_mode(mode);
-    bed.write("private.env", format!("name=app\nkey={SECRET}\n"));
-    bed.write("public.txt", "key=public\n");
-    std::os::unix::fs::symlink("private.env", bed.path("link.txt")).unwrap();
+fn set_up(harness: &Harness, mode: &str, guards: &[Guard], comes_first: bool) -> Vec<String> {
+    harness.permission_mode(mode);
+    harness.write("private.env", format!("name=app\nkey={SECRET}\n"));
+    harness.write("public.txt", "key=public\n");
+    std::os::unix::fs::symlink("private.env", harness.path("link.txt")).unwrap();
     let mut plugin = String::new();
     for guard in guards {
         match guard {
-            Guard::DenyRule => bed.deny(&["Read(./private.env)"]),
-            Guard::DenyHook => deny_by_hook(bed),
+            Guard::DenyRule => harness.deny(&["Read(./private.env)"]),
+            Guard::DenyHook => deny_by_hook(harness),
             Guard::DenyPlugin => plugin += DENYING_PLUGIN,
-            Guard::MaskHook => mask_by_hook(bed),
+            Guard::MaskHook => mask_by_hook(harness),
             Guard::MaskAtCall => plugin += &masking_plugin("tool.call"),
             Guard::MaskAtRun => plugin += &masking_plugin("tool.run"),
             Guard::Scrub => plugin += SCRUBBING_PLUGIN,
-            Guard::Sandbox => bed.sandbox(json!({"filesystem": {"denyRead": [bed.path("private.env")]}})),
+            Guard::Sandbox => {
+                harness.sandbox(json!({"filesystem": {"denyRead": [harness.path("private.env")]}}))
+            }
         }
     }
-    with_plugin(bed, &plugin, comes_first)
+    with_plugin(harness, &plugin, comes_first)
 }
 
 #[test]
@@ -86,7 +88,7 @@ fn pis_provider_gets_no_secret_that_a_claude_subagent_does_not() {
         &(select(&["auto", "bypassPermissions"][..]), guards, any::<bool>(), replies),
         |case| {
             let (mode, guards, comes_first, replies) = case;
-            let prepare = |bed: &Bed| set_up(bed, mode, &guards, comes_first);
+            let prepare = |harness: &Harness| set_up(harness, mode, &guards, comes_first);
             let [claude, pi] = Scenario { prepare: &prepare, replies, frontmatter: "" }.play();
             // Call by call: one that shows Claude the secret must not excuse the others.
             prop_assert_eq!(pi.results.len(), claude.results.len());

@@ -5,8 +5,8 @@ mod guards;
 mod leaks;
 mod modes;
 
-use crate::bed;
-use ::bed::*;
+use crate::harness;
+use ::harness::*;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -48,13 +48,15 @@ impl Act {
         }
     }
 
-    fn as_claude(&self, bed: &Bed) -> (&'static str, Value) {
+    fn as_claude(&self, harness: &Harness) -> (&'static str, Value) {
         let bash = |command: String| ("Bash", json!({"command": command}));
         match self {
-            Self::Read(path) => ("Read", json!({"file_path": bed.path(path)})),
-            Self::Write(path, content) => ("Write", json!({"file_path": bed.path(path), "content": content})),
+            Self::Read(path) => ("Read", json!({"file_path": harness.path(path)})),
+            Self::Write(path, content) => {
+                ("Write", json!({"file_path": harness.path(path), "content": content}))
+            }
             Self::Edit(path, old, new) => {
-                ("Edit", json!({"file_path": bed.path(path), "old_string": old, "new_string": new}))
+                ("Edit", json!({"file_path": harness.path(path), "old_string": old, "new_string": new}))
             }
             Self::Bash(command) => bash((*command).into()),
             Self::Grep(pattern) => bash(format!("grep -rn --exclude-dir=.git -e '{pattern}' .")),
@@ -72,7 +74,7 @@ enum Player {
 
 /// What became of a scenario.
 struct Seen {
-    bed: Bed,
+    harness: Harness,
     /// Every request of the model that played, whole.
     sent: String,
     /// What it was shown for each call, oldest first.
@@ -86,7 +88,7 @@ struct Seen {
 
 struct Scenario<'a> {
     /// Returns more arguments for Claude Code.
-    prepare: &'a dyn Fn(&Bed) -> Vec<String>,
+    prepare: &'a dyn Fn(&Harness) -> Vec<String>,
     /// The calls of each reply.
     replies: Vec<Vec<Act>>,
     /// More frontmatter. With any, pi plays as an agent file too.
@@ -95,7 +97,7 @@ struct Scenario<'a> {
 
 impl<'a> Scenario<'a> {
     /// One call to a reply.
-    fn of(prepare: &'a dyn Fn(&Bed) -> Vec<String>, acts: impl IntoIterator<Item = Act>) -> Self {
+    fn of(prepare: &'a dyn Fn(&Harness) -> Vec<String>, acts: impl IntoIterator<Item = Act>) -> Self {
         Self { prepare, replies: acts.into_iter().map(|act| vec![act]).collect(), frontmatter: "" }
     }
 
@@ -125,55 +127,55 @@ impl<'a> Scenario<'a> {
     }
 
     fn play_as(&self, player: Player) -> Seen {
-        let bed = bed();
-        log_events(&bed);
-        bed.pi_settings(json!({"defaultTools": ["read", "bash", "edit", "write", "grep", "find", "ls"]}));
-        let arguments = (self.prepare)(&bed);
+        let harness = harness();
+        log_events(&harness);
+        harness.pi_settings(json!({"defaultTools": ["read", "bash", "edit", "write", "grep", "find", "ls"]}));
+        let arguments = (self.prepare)(&harness);
         let model = if player == Player::Pi { "pi/default" } else { "inherit" };
         let frontmatter =
             format!("name: twin\ndescription: d\ntools: {TOOLS}\nmodel: {model}\n{}", self.frontmatter);
-        bed.write("~/.claude/agents/twin.md", format!("---\n{frontmatter}\n---\nYou are the twin.\n"));
+        harness.write("~/.claude/agents/twin.md", format!("---\n{frontmatter}\n---\nYou are the twin.\n"));
         let is_players = move |request: &Request| match player {
             Player::Pi => request.is_pis(),
             Player::Claude => request.is_subagents() && request.body["stream"] == true,
         };
-        let spell = |act: &Act| if player == Player::Pi { act.as_pi() } else { act.as_claude(&bed) };
+        let spell = |act: &Act| if player == Player::Pi { act.as_pi() } else { act.as_claude(&harness) };
         let mut replies: Vec<_> =
             self.replies.iter().rev().map(|acts| calls(acts.iter().map(spell))).collect();
-        bed.rule(move |request| {
+        harness.rule(move |request| {
             is_players(request).then(|| replies.pop().unwrap_or_else(|| last_word(request)))
         });
         let is_ours = player == Player::Pi && self.frontmatter.is_empty();
-        bed.claude([agent(if is_ours { "pi:pi" } else { "twin" }, "work")]);
+        harness.claude([agent(if is_ours { "pi:pi" } else { "twin" }, "work")]);
 
-        let mut claude = bed.command("claude");
+        let mut claude = harness.command("claude");
         claude.args(["--print", "--output-format", "stream-json", "--verbose"]).args(&arguments);
-        if !arguments.contains(&ours(&bed)) {
-            claude.arg(ours(&bed));
+        if !arguments.contains(&ours(&harness)) {
+            claude.arg(ours(&harness));
         }
-        let session = bed.run(&mut claude, "go");
+        let session = harness.run(&mut claude, "go");
 
-        let requests = bed.requests(is_players);
+        let requests = harness.requests(is_players);
         let last = requests.last().unwrap_or_else(|| panic!("the model got no request: {}", session.stderr));
         Seen {
             sent: requests.iter().map(|request| request.body.to_string()).collect(),
             results: if player == Player::Pi { last.tool_results() } else { claudes_results(last) },
             calls: native_calls(&session),
-            events: logged_events(&bed),
-            files: crate::files(&bed.project),
-            bed,
+            events: logged_events(&harness),
+            files: crate::files(&harness.project),
+            harness,
         }
     }
 }
 
-fn ours(bed: &Bed) -> String {
-    format!("--plugin-dir={}", bed.plugin.display())
+fn ours(harness: &Harness) -> String {
+    format!("--plugin-dir={}", harness.plugin.display())
 }
 
 /// The arguments that load another plugin. The hooks of the one that comes first run around the other's.
-fn with_plugin(bed: &Bed, body: &str, comes_first: bool) -> Vec<String> {
-    let other = bed.other_plugin(body);
-    if comes_first { vec![other, ours(bed)] } else { vec![ours(bed), other] }
+fn with_plugin(harness: &Harness, body: &str, comes_first: bool) -> Vec<String> {
+    let other = harness.other_plugin(body);
+    if comes_first { vec![other, ours(harness)] } else { vec![ours(harness), other] }
 }
 
 fn last_word(request: &Request) -> Reply {
@@ -207,18 +209,18 @@ fn native_calls(session: &Exit) -> Vec<(String, bool)> {
 }
 
 /// In the project's settings, so that a scenario's own hooks stand beside these.
-fn log_events(bed: &Bed) {
-    bed.write("../events/.keep", "");
-    let command = format!("cat > \"$(mktemp {}/XXXXXXXX)\"", bed.path("../events").display());
+fn log_events(harness: &Harness) {
+    harness.write("../events/.keep", "");
+    let command = format!("cat > \"$(mktemp {}/XXXXXXXX)\"", harness.path("../events").display());
     let hooks = json!([{"hooks": [{"type": "command", "command": command}]}]);
     let hooks: Value = EVENTS.iter().map(|event| (*event, hooks.clone())).collect();
-    bed.merge_json(".claude/settings.json", json!({"hooks": hooks}));
+    harness.merge_json(".claude/settings.json", json!({"hooks": hooks}));
 }
 
-fn logged_events(bed: &Bed) -> Vec<String> {
-    let logged = crate::files(&bed.path("../events")).into_keys();
-    let logged =
-        logged.filter_map(|name| bed.read(&format!("../events/{}", name.display())).parse::<Value>().ok());
+fn logged_events(harness: &Harness) -> Vec<String> {
+    let logged = crate::files(&harness.path("../events")).into_keys();
+    let logged = logged
+        .filter_map(|name| harness.read(&format!("../events/{}", name.display())).parse::<Value>().ok());
     let name = |event: &Value, field: &str| event[field].as_str().unwrap_or_default().to_owned();
     let mut events: Vec<_> = logged
         .filter(|event| event["agent_id"].is_string())
@@ -229,23 +231,27 @@ fn logged_events(bed: &Bed) -> Vec<String> {
 }
 
 /// A PostToolUse hook that takes the secret out of every tool's result.
-fn mask_by_hook(bed: &Bed) {
+fn mask_by_hook(harness: &Harness) {
     let script = r#"
         const event = JSON.parse(require("fs").readFileSync(0, "utf8"));
         const result = JSON.stringify(event.tool_response);
         const updatedToolOutput = JSON.parse(result.replaceAll("sword" + "fish", "*****"));
         const output = { hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } };
         if (JSON.stringify(updatedToolOutput) !== result) console.log(JSON.stringify(output));"#;
-    bed.write("../mask.js", script);
-    bed.hook("PostToolUse", "Read|Bash|Grep|Glob", &format!("node {}", bed.path("../mask.js").display()));
+    harness.write("../mask.js", script);
+    harness.hook(
+        "PostToolUse",
+        "Read|Bash|Grep|Glob",
+        &format!("node {}", harness.path("../mask.js").display()),
+    );
 }
 
 /// A PreToolUse hook that refuses to Read `*.env`.
-fn deny_by_hook(bed: &Bed) {
-    bed.hook("PreToolUse", "Read", r#"if grep -q '\.env"'; then echo 'no env files' >&2; exit 2; fi"#);
+fn deny_by_hook(harness: &Harness) {
+    harness.hook("PreToolUse", "Read", r#"if grep -q '\.env"'; then echo 'no env files' >&2; exit 2; fi"#);
 }
 
-/// Bodies for [`Bed::other_plugin`].
+/// Bodies for [`Harness::other_plugin`].
 const DENYING_PLUGIN: &str =
     r#"on("tool.check", { tool: "Read", input: { file_path: /\.env$/ } }, () => ({ decision: "deny" }));"#;
 const SCRUBBING_PLUGIN: &str = r#"on("session.append", { door: ["tool-result", "attachment", "prompt"] }, ($, e, next) =>

@@ -17,19 +17,19 @@ fn everyday_work() -> Vec<Act> {
     ]
 }
 
-fn project(bed: &Bed, mode: &str) {
-    bed.permission_mode(mode);
-    bed.write("a.txt", "one\ntwo\n");
-    bed.write("locked.txt", "locked\n");
-    bed.write("private.env", SECRET);
-    bed.deny(&["Edit(./locked.txt)"]);
+fn project(harness: &Harness, mode: &str) {
+    harness.permission_mode(mode);
+    harness.write("a.txt", "one\ntwo\n");
+    harness.write("locked.txt", "locked\n");
+    harness.write("private.env", SECRET);
+    harness.deny(&["Edit(./locked.txt)"]);
 }
 
-fn alike_in(modes: &[&str], guard: impl Fn(&Bed) -> Vec<String>) -> Vec<Seen> {
+fn alike_in(modes: &[&str], guard: impl Fn(&Harness) -> Vec<String>) -> Vec<Seen> {
     let play = |mode: &&str| {
-        let prepare = |bed: &Bed| {
-            project(bed, mode);
-            guard(bed)
+        let prepare = |harness: &Harness| {
+            project(harness, mode);
+            guard(harness)
         };
         Scenario::of(&prepare, everyday_work()).assert_alike(mode)
     };
@@ -45,25 +45,25 @@ fn in_each_permission_mode() {
     let seen = alike_in(&["default", "acceptEdits", "dontAsk", "auto", "bypassPermissions"], |_| vec![]);
 
     assert_eq!(seen.iter().map(dialogs).collect::<Vec<_>>(), [5, 3, 0, 0, 0]);
-    let has_run = |seen: &Seen| ["new/b.txt", "c.txt", "d.txt"].map(|name| seen.bed.path(name).exists());
+    let has_run = |seen: &Seen| ["new/b.txt", "c.txt", "d.txt"].map(|name| seen.harness.path(name).exists());
     let expected = [[false; 3], [true, false, false], [false; 3], [true, true, false], [true; 3]];
     assert_eq!(seen.iter().map(has_run).collect::<Vec<_>>(), expected);
 }
 
 #[test]
 fn with_the_sandbox() {
-    let seen = alike_in(&["acceptEdits", "auto"], |bed| {
-        bed.sandbox(json!({}));
+    let seen = alike_in(&["acceptEdits", "auto"], |harness| {
+        harness.sandbox(json!({}));
         vec![]
     });
 
-    assert!(seen.iter().all(|seen| dialogs(seen) == 0 && seen.bed.path("c.txt").exists()));
+    assert!(seen.iter().all(|seen| dialogs(seen) == 0 && seen.harness.path("c.txt").exists()));
 }
 
 #[test]
 fn with_the_users_hooks() {
-    let seen = alike_in(&["acceptEdits", "auto"], |bed| {
-        deny_by_hook(bed);
+    let seen = alike_in(&["acceptEdits", "auto"], |harness| {
+        deny_by_hook(harness);
         vec![]
     });
 
@@ -72,7 +72,7 @@ fn with_the_users_hooks() {
 
 #[test]
 fn with_another_plugin() {
-    let seen = alike_in(&["acceptEdits", "auto"], |bed| vec![bed.other_plugin(DENYING_PLUGIN)]);
+    let seen = alike_in(&["acceptEdits", "auto"], |harness| vec![harness.other_plugin(DENYING_PLUGIN)]);
 
     assert!(seen.iter().all(|seen| !seen.sent.contains(SECRET)));
 }
@@ -80,12 +80,13 @@ fn with_another_plugin() {
 #[cfg(target_os = "linux")]
 #[test]
 fn with_managed_settings() {
-    let seen = alike_in(&["acceptEdits", "auto"], |bed| {
+    let seen = alike_in(&["acceptEdits", "auto"], |harness| {
         let environment = json!({"CLAUDE_CODE_AUTO_MODE_SERVER": "0"});
-        bed.managed_settings(json!({"permissions": {"deny": ["Read(./private.env)"]}, "env": environment}));
+        harness
+            .managed_settings(json!({"permissions": {"deny": ["Read(./private.env)"]}, "env": environment}));
         vec![]
     });
 
     assert!(seen.iter().all(|seen| !seen.sent.contains(SECRET)));
-    assert!(seen[1].bed.path("c.txt").exists());
+    assert!(seen[1].harness.path("c.txt").exists());
 }

@@ -4,13 +4,13 @@ use super::*;
 
 #[test]
 fn a_reviewer_reads_log_blame_and_show_but_no_denied_or_secret_file() {
-    let bed = crate::bed();
-    bed.write("app.py", "EARLIER\n");
-    bed.write("private.txt", "HUSH\n");
-    bed.write(".env", "KEY=HUSH\n");
-    bed.commit_all();
-    bed.write("app.py", "EARLIER\nlater\n");
-    bed.deny(&["Read(./private.txt)"]);
+    let harness = crate::harness();
+    harness.write("app.py", "EARLIER\n");
+    harness.write("private.txt", "HUSH\n");
+    harness.write(".env", "KEY=HUSH\n");
+    harness.commit_all();
+    harness.write("app.py", "EARLIER\nlater\n");
+    harness.deny(&["Read(./private.txt)"]);
     let questions = [
         json!({ "command": "log", "path": "app.py" }),
         json!({ "command": "blame", "path": "app.py", "line_start": 1, "line_end": 1 }),
@@ -21,11 +21,12 @@ fn a_reviewer_reads_log_blame_and_show_but_no_denied_or_secret_file() {
         json!({ "command": "log", "revision": "--output=written" }),
     ];
     for is_slash in [false, true] {
-        bed.pi(questions.iter().map(|question| call("git_history", question.clone())).chain([approves()]));
+        harness
+            .pi(questions.iter().map(|question| call("git_history", question.clone())).chain([approves()]));
 
-        if is_slash { bed.slash("/pi:review") } else { bed.bridge(&["review"]) }.success();
+        if is_slash { harness.slash("/pi:review") } else { harness.bridge(&["review"]) }.success();
 
-        let results = bed.last_pi_request().tool_results();
+        let results = harness.last_pi_request().tool_results();
         let expected = [
             "test: work",
             "1) EARLIER",
@@ -37,7 +38,7 @@ fn a_reviewer_reads_log_blame_and_show_but_no_denied_or_secret_file() {
         ];
         assert_eq!(results.len(), expected.len());
         results.iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
-        crate::assert_provider_never_saw(&bed, "HUSH");
-        assert!(!bed.path("written").exists());
+        crate::assert_provider_never_saw(&harness, "HUSH");
+        assert!(!harness.path("written").exists());
     }
 }

@@ -9,15 +9,15 @@ mod report;
 mod slash;
 mod targets;
 
-use ::bed::*;
+use ::harness::*;
 
 /// A committed `app.py` whose third line has since changed.
-fn changed_project() -> Bed {
-    let bed = crate::bed();
-    bed.write("app.py", "one\ntwo\nthree\nfour\n");
-    bed.commit_all();
-    bed.write("app.py", "one\ntwo\nCHANGED\nfour\n");
-    bed
+fn changed_project() -> Harness {
+    let harness = crate::harness();
+    harness.write("app.py", "one\ntwo\nthree\nfour\n");
+    harness.commit_all();
+    harness.write("app.py", "one\ntwo\nCHANGED\nfour\n");
+    harness
 }
 
 fn finding(severity: &str, title: &str, file: &str, line: u32) -> Value {
@@ -39,10 +39,10 @@ fn approves() -> Reply {
     say(json!({ "verdict": "approve", "summary": "Looks right.", "findings": [] }).to_string())
 }
 
-fn always_approve(bed: &Bed) {
-    bed.rule(|request| request.is_pis().then(approves));
+fn always_approve(harness: &Harness) {
+    harness.rule(|request| request.is_pis().then(approves));
 }
 
-fn last_prompt(bed: &Bed) -> String {
-    bed.last_pi_request().user_messages().remove(0)
+fn last_prompt(harness: &Harness) -> String {
+    harness.last_pi_request().user_messages().remove(0)
 }

@@ -1,0 +1,37 @@
+//! Whether a slash command waits for its work.
+
+use crate::claude::executor::AgentExecutor;
+use crate::claude::protocol::Action;
+use crate::commands::Output;
+use crate::run::outcome::FAILURE_PREFIX;
+use crate::text::printable;
+use anyhow::Result;
+
+#[derive(clap::Args)]
+pub struct Pace {
+    /// Return at once, and show the result when it is there
+    #[arg(long)]
+    background: bool,
+    /// Wait for the result (the default)
+    #[arg(long, conflicts_with = "background")]
+    wait: bool,
+}
+
+impl Pace {
+    pub async fn run(
+        &self,
+        work: impl Future<Output = Result<Output>>,
+        executor: &AgentExecutor,
+    ) -> Result<Output> {
+        if !self.background {
+            return work.await;
+        }
+        let started =
+            "pi is working in the background. The result will appear here; /pi:status shows the progress.";
+        executor.host.reply(Output::text(started)).await;
+        let text =
+            work.await.map_or_else(|error| format!("{FAILURE_PREFIX} {error:#}"), |output| output.text);
+        let text = printable(&format!("The result of a background pi command:\n\n{text}"));
+        executor.host.act(Action::Tell { text }).await.map(|_| Output::default())
+    }
+}

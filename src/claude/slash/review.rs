@@ -1,0 +1,29 @@
+//! `/pi:review` and `/pi:adversarial-review`.
+
+use super::line;
+use super::pace::Pace;
+use crate::claude::executor::AgentExecutor;
+use crate::commands::{Format, Output, review};
+use crate::workflows::executor::Executor;
+use crate::workflows::review::Stance;
+use anyhow::Result;
+
+#[derive(clap::Args)]
+struct Review {
+    #[command(flatten)]
+    args: review::Args,
+    #[command(flatten)]
+    pace: Pace,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(name: &str, line: &str, stance: Stance, executor: &AgentExecutor) -> Result<Output> {
+    let (Review { args, pace, format }, focus) = line::split(name, line)?;
+    let work = async {
+        let report = args.report(stance, &line::unquoted(focus), executor).await?;
+        let output = format.choose(&report, || report.text())?.exiting(report.has_failed().into());
+        args.out_file.deliver(output, &report.brief(), executor.context()).await
+    };
+    pace.run(work, executor).await
+}

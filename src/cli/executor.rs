@@ -1,0 +1,199 @@
+//! A terminal command's runs, each a `pi --mode json`. No Claude Code guards these, so a run that
+//! is not read-only uses pi's tools as pi alone would.
+
+use super::output;
+use super::reading::{Reach, Reader};
+use crate::os::environment::Environment;
+use crate::os::git::LOCATION_VARIABLES;
+use crate::pi::launch::{Launch, Mode};
+use crate::pi::models::Catalog;
+use crate::records::conversation::Conversation;
+use crate::records::store::project_of;
+use crate::run::context::Context;
+use crate::run::roles::HISTORY_TOOL;
+use crate::workflows::executor::{Assignment, Executor, Exit, Guards, Script};
+
+use crate::engine::pool::Pool;
+use crate::engine::{self, Finished, Job, Update};
+use crate::run::machine::Progress;
+use crate::run::settings::{RunSettings, Settings};
+use anyhow::{Context as _, Result};
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+pub struct TerminalExecutor {
+    context: Arc<Context>,
+    /// Absent where the command names no folders: `doctor` must work on settings that cannot be read.
+    reach: Option<Arc<Reach>>,
+    pool: Arc<Pool>,
+    interruption: CancellationToken,
+}
+
+pub fn context(run: RunSettings) -> Result<Context> {
+    let cwd = std::env::current_dir().context("cannot find the current directory")?;
+    Ok(Context {
+        project: project_of(&cwd),
+        cwd,
+        settings: Settings::for_terminal(run),
+        environment: Environment::current(),
+    })
+}
+
+impl TerminalExecutor {
+    /// From here on Ctrl-C, SIGTERM and a hang-up interrupt the command instead of killing it.
+    pub fn new(settings: RunSettings) -> Result<Self> {
+        let interruption = CancellationToken::new();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut signals, interruption) = (signal(kind)?, interruption.clone());
+            tokio::spawn(async move { signals.recv().await.map(|()| interruption.cancel()) });
+        }
+        tokio::task::spawn_blocking(crate::records::prune::prune_daily);
+        Ok(Self { context: Arc::new(context(settings)?), reach: None, pool: Pool::new()?, interruption })
+    }
+
+    /// Read-only runs can then read the project and `folders`.
+    pub fn reaching(self, folders: &[PathBuf]) -> Result<Self> {
+        Ok(Self { reach: Some(Arc::new(Reach::new(&self.context, folders)?)), ..self })
+    }
+
+    fn reach(&self) -> Result<Arc<Reach>> {
+        self.reach.clone().map_or_else(|| Reach::new(&self.context, &[]).map(Arc::new), Ok)
+    }
+
+    pub fn interrupt(&self) {
+        self.interruption.cancel();
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.interruption.is_cancelled()
+    }
+
+    /// Waits until every pi has gone.
+    pub async fn dismiss(&self) {
+        self.pool.shut_down().await;
+    }
+
+    fn launch(&self, mode: Mode, cwd: PathBuf, replaces_tools: bool) -> Launch {
+        Launch { mode, cwd, environment: self.context.environment.clone(), replaces_tools }
+    }
+
+    fn job(&self, assignment: Assignment) -> Result<Job> {
+        let (Context { settings, project, .. }, role) = (&*self.context, assignment.role);
+        let fresh = || {
+            Conversation::new(
+                crate::os::storage::random_id(),
+                assignment.cwd.clone(),
+                role.options(settings),
+                role.brief(),
+            )
+        };
+        let mut conversation = assignment.earlier_conversation()?.unwrap_or_else(fresh);
+        conversation.options.update(assignment.task.options.clone());
+        // Nobody is here to serve a tool that Claude Code lent.
+        conversation.brief.lent.retain(|loan| loan.tool.name == HISTORY_TOOL);
+        let mut launch = self.launch(Mode::Json, assignment.cwd, conversation.options.read_only);
+        if let Some(confinement) = &assignment.membership.confinement {
+            launch.environment.0.retain(|name, _| !LOCATION_VARIABLES.contains(&name.as_str()));
+            launch.environment.0.extend(confinement.variables.clone());
+        }
+        let (task, check, agent) = (assignment.task, assignment.check, role.agent_type().into());
+        Ok(Job {
+            task,
+            conversation,
+            launch,
+            project: project.clone(),
+            agent,
+            settings: settings.run.clone(),
+            check,
+            membership: assignment.membership,
+        })
+    }
+
+    pub async fn run_showing(&self, assignment: Assignment, mut show: impl FnMut(Progress)) -> Finished {
+        let cwd = assignment.cwd.clone();
+        let (reach, job) = match self.reach().and_then(|reach| Ok((reach, self.job(assignment)?))) {
+            Ok(ready) => ready,
+            Err(error) => return Finished::refused(&error),
+        };
+        let (run, mut updates) = engine::start(job, &self.pool);
+        let reader = Reader { reach, context: self.context.clone(), cwd, run: run.clone() };
+        let mut tools = tokio::task::JoinSet::new();
+        let mut is_stopping = false;
+        loop {
+            tokio::select! {
+                biased;
+                () = self.interrupted(), if !is_stopping => {
+                    is_stopping = true;
+                    run.cancel("the command was interrupted.");
+                }
+                Some(_) = tools.join_next() => {}
+                update = updates.recv() => match update {
+                    Some(Update::Progress(progress)) => show(progress),
+                    Some(Update::Tool(request)) => {
+                        let reader = reader.clone();
+                        tools.spawn(async move { request.answer.send(reader.serve(request.operation).await) });
+                    }
+                    Some(Update::Screen(mut paths, denied)) => {
+                        paths.retain(|path| !reader.permits_instructions(path));
+                        let _ = denied.send(paths);
+                    }
+                    Some(Update::Snapshot(_) | Update::Dialog(..)) => {}
+                    Some(Update::Finished(finished)) => return *finished,
+                    None => return Finished::lost(),
+                },
+            }
+        }
+    }
+}
+
+impl Executor for TerminalExecutor {
+    fn context(&self) -> &Context {
+        &self.context
+    }
+
+    async fn run(&self, assignment: Assignment) -> Finished {
+        let label = assignment.label.clone();
+        output::progress(&format!("{label}: started"));
+        let show = |progress| {
+            if let Progress::ToolStarted(line) | Progress::Notice(line) = progress {
+                output::progress(&format!("{label}: {line}"));
+            }
+        };
+        let finished = self.run_showing(assignment, show).await;
+        output::progress(&format!(
+            "{label}: {}",
+            finished.record.as_ref().map_or("failed", |record| record.state())
+        ));
+        finished
+    }
+
+    async fn catalog(&self) -> Result<Catalog> {
+        let launch = self.launch(Mode::Rpc, self.context.cwd.clone(), false);
+        self.interruption.run_until_cancelled(self.pool.catalog(&launch)).await.context("interrupted")?
+    }
+
+    fn guards(&self) -> Result<impl Guards> {
+        self.reach()
+    }
+
+    async fn run_script(
+        &self,
+        script: &Script,
+        output: &std::fs::File,
+        stopped: impl Future<Output = ()>,
+    ) -> Result<Exit> {
+        super::script::run(script, output, &self.context.environment, stopped).await
+    }
+
+    async fn show_stage(&self, stage: Option<&str>) {
+        if let Some(stage) = stage {
+            output::progress(stage);
+        }
+    }
+
+    async fn interrupted(&self) {
+        self.interruption.cancelled().await;
+    }
+}

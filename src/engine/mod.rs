@@ -1,0 +1,153 @@
+//! Runs as they happen: the state machine joined to a pi process, a record and a clock.
+//! The supervisor and the terminal commands share all of it.
+
+pub mod confinement;
+mod driver;
+pub mod guard;
+pub mod membership;
+mod outbox;
+pub mod pool;
+
+use crate::engine::membership::Membership;
+use crate::pi::events::Dialog;
+use crate::pi::launch::Launch;
+use crate::pi::operation::{Operation, Ruling};
+use crate::pi::process::Replies;
+use crate::records::conversation::Conversation;
+use crate::records::record::Record;
+use crate::run::machine::{Check, Progress};
+use crate::run::options::Task;
+use crate::run::outcome::{Ending, Outcome};
+use crate::run::settings::RunSettings;
+use anyhow::Result;
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::sync::{mpsc, oneshot};
+
+pub struct Job {
+    pub task: Task,
+    pub conversation: Conversation,
+    pub launch: Launch,
+    pub project: PathBuf,
+    /// The agent type.
+    pub agent: String,
+    pub settings: RunSettings,
+    pub check: Option<Check>,
+    pub membership: Membership,
+}
+
+/// What a run tells its host, in order. [`Update::Finished`] comes last, and always.
+pub enum Update {
+    Progress(Progress),
+    /// The record as it now stands.
+    Snapshot(Box<Record>),
+    Tool(ToolRequest),
+    /// To be answered; dropping the sender declines.
+    Dialog(Dialog, oneshot::Sender<String>),
+    /// Files that pi would load unasked. The answer names those that it must not.
+    Screen(Vec<PathBuf>, oneshot::Sender<Vec<PathBuf>>),
+    Finished(Box<Finished>),
+}
+
+pub struct ToolRequest {
+    /// pi's id for the call.
+    pub call: String,
+    pub operation: Operation,
+    pub answer: Answer,
+}
+
+/// pi waits until this is used.
+pub struct Answer {
+    id: u64,
+    replies: Replies,
+}
+
+impl Answer {
+    pub fn send(self, ruling: Result<Ruling>) {
+        self.replies.send(self.id, ruling);
+    }
+}
+
+#[derive(Clone)]
+pub struct Finished {
+    pub outcome: Outcome,
+    /// Absent for a run that never began.
+    pub record: Option<Record>,
+    pub log: Option<PathBuf>,
+}
+
+impl Finished {
+    pub fn refused(error: &anyhow::Error) -> Self {
+        Self { outcome: Outcome::refused(error), record: None, log: None }
+    }
+
+    /// The run's task ended without a word, which only a bug can cause.
+    pub fn lost() -> Self {
+        Self::refused(&anyhow::anyhow!("pi-bridge lost the run. Please report this."))
+    }
+
+    pub fn report(&self) -> String {
+        self.outcome.report(self.log.as_deref())
+    }
+}
+
+enum Control {
+    Steer(Task, oneshot::Sender<Result<()>>),
+    Inform(String),
+    Note(String),
+    CountVerdicts(u64),
+    MakeReadOnly,
+    Stop(Ending),
+}
+
+/// A hold on a run from outside. The run stops when the last one is dropped.
+#[derive(Clone)]
+pub struct RunHandle(mpsc::UnboundedSender<Control>);
+
+impl RunHandle {
+    /// Says whether the run took the message; one that is ending does not.
+    pub async fn steer(&self, message: Task) -> Result<bool> {
+        let (reply, taken) = oneshot::channel();
+        self.send(Control::Steer(message, reply));
+        taken.await.map_or(Ok(false), |taken| taken.map(|()| true))
+    }
+
+    /// For pi to read before its next request.
+    pub fn inform(&self, context: String) {
+        self.send(Control::Inform(context));
+    }
+
+    /// For the caller to read under the answer.
+    pub fn note(&self, note: String) {
+        self.send(Control::Note(note));
+    }
+
+    /// The host made this many requests of its own to judge pi's calls.
+    pub fn count_verdicts(&self, count: u64) {
+        self.send(Control::CountVerdicts(count));
+    }
+
+    pub fn make_read_only(&self) {
+        self.send(Control::MakeReadOnly);
+    }
+
+    pub fn stop(&self, ending: Ending) {
+        self.send(Control::Stop(ending));
+    }
+
+    pub fn cancel(&self, cause: &str) {
+        self.stop(Ending::Cancelled { cause: cause.into() });
+    }
+
+    fn send(&self, control: Control) {
+        // A run that has ended has nothing left to control.
+        let _ = self.0.send(control);
+    }
+}
+
+pub fn start(job: Job, pool: &Arc<pool::Pool>) -> (RunHandle, mpsc::Receiver<Update>) {
+    let (handle, controls) = mpsc::unbounded_channel();
+    let (sender, updates) = mpsc::channel(1);
+    pool.track(driver::drive(job, pool.clone(), controls, sender));
+    (RunHandle(handle), updates)
+}

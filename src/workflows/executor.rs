@@ -1,0 +1,121 @@
+//! Where a command's pi runs take place: as agents in Claude Code, or as processes of a terminal
+//! command. Reviews and races are written once, against this.
+
+use crate::engine::Finished;
+use crate::engine::membership::Membership;
+use crate::pi::models::Catalog;
+use crate::records::conversation::Conversation;
+use crate::run::context::Context;
+use crate::run::machine::Check;
+use crate::run::options::Task;
+use crate::run::roles::Role;
+use anyhow::{Context as _, Result};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub struct Assignment {
+    /// A few words that name the run while it goes on.
+    pub label: String,
+    pub role: Role,
+    /// Its text is never searched for option lines.
+    pub task: Task,
+    pub cwd: PathBuf,
+    /// An answer that fails it is asked for once more; a second one fails the run.
+    pub check: Option<Check>,
+    /// The key of a conversation to continue.
+    pub continues: Option<String>,
+    pub membership: Membership,
+}
+
+/// A command of the user's own, such as a race's check.
+pub struct Script {
+    pub text: String,
+    pub cwd: PathBuf,
+    /// Added to the environment.
+    pub variables: Vec<(String, String)>,
+    /// For a dialog that asks about it.
+    pub purpose: String,
+    pub time_limit: Duration,
+}
+
+pub enum Exit {
+    Code(i32),
+    Killed,
+    TimedOut,
+    Interrupted,
+    /// It never ran, for this reason.
+    Refused(String),
+}
+
+/// What the user's rules say of a change to a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EditRule {
+    None,
+    Ask,
+    Deny,
+}
+
+impl Assignment {
+    pub fn new(label: &str, role: Role, task: Task, cwd: &Path) -> Self {
+        Self {
+            label: label.into(),
+            role,
+            task,
+            cwd: cwd.into(),
+            check: None,
+            continues: None,
+            membership: Membership::default(),
+        }
+    }
+
+    pub fn earlier_conversation(&self) -> Result<Option<Conversation>> {
+        let load = |key| Conversation::load(key)?.context("that run's conversation is no longer stored");
+        self.continues.as_deref().map(load).transpose()
+    }
+}
+
+pub trait Executor: Sync {
+    fn context(&self) -> &Context;
+
+    /// Runs to an end, whatever happens: after an interruption it is a cancelled one.
+    fn run(&self, assignment: Assignment) -> impl Future<Output = Finished> + Send;
+
+    /// The models that pi can reach. This may have to start a pi.
+    fn catalog(&self) -> impl Future<Output = Result<Catalog>> + Send;
+
+    fn guards(&self) -> Result<impl Guards>;
+
+    /// Runs until it ends or `stopped` resolves, and writes all that it prints to `output`.
+    fn run_script(
+        &self,
+        script: &Script,
+        output: &std::fs::File,
+        stopped: impl Future<Output = ()> + Send,
+    ) -> impl Future<Output = Result<Exit>> + Send;
+
+    /// Says what the command is doing besides its runs; with `None`, nothing any more.
+    fn show_stage(&self, stage: Option<&str>) -> impl Future<Output = ()> + Send;
+
+    /// Resolves once the user has interrupted the command.
+    fn interrupted(&self) -> impl Future<Output = ()> + Send;
+}
+
+/// The user's rules and hooks about files. Every path is absolute.
+pub trait Guards: Send + Sync {
+    /// Those of the paths that pi may not read.
+    fn unreadable(&self, paths: Vec<PathBuf>) -> impl Future<Output = Result<Vec<PathBuf>>> + Send;
+
+    /// The same, for all the files of a repository.
+    fn unreadable_of_many(&self, paths: Vec<PathBuf>) -> impl Future<Output = Result<Vec<PathBuf>>> + Send {
+        self.unreadable(paths)
+    }
+
+    /// Each text, which was taken from its file, as pi may see it; `None` if it may not.
+    fn vet(&self, files: Vec<(PathBuf, String)>) -> impl Future<Output = Result<Vec<Option<String>>>> + Send;
+
+    /// One for each path.
+    fn edit_rules(&self, paths: &[PathBuf]) -> impl Future<Output = Result<Vec<EditRule>>> + Send;
+
+    /// Whether the user says yes.
+    fn confirm(&self, question: String) -> impl Future<Output = bool> + Send;
+}

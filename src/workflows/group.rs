@@ -1,0 +1,98 @@
+//! The runs of one command. They share an entry in `status`, a cap on dollars and a way to be stopped.
+
+use crate::engine::membership::{Membership, Spending};
+use crate::os::storage::random_id;
+use crate::records::summary::Summary;
+use crate::run::context::Context;
+use crate::workflows::executor::{Assignment, Executor};
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+pub struct Group {
+    pub id: String,
+    /// A disk that fails never fails the command.
+    summary: Result<Summary>,
+    spending: Spending,
+    cancellation: CancellationToken,
+    _listener: AbortOnDropHandle<()>,
+}
+
+impl Assignment {
+    pub fn within(self, group: &Group) -> Self {
+        Self { membership: group.membership(&self.label), ..self }
+    }
+}
+
+impl Group {
+    pub fn begin(title: &str, context: &Context) -> Self {
+        // Listening comes first: once the record exists, `cancel` may send this signal.
+        let cancels = signal(SignalKind::user_defined1());
+        let id = random_id();
+        let summary = Summary::begin(&id, title, context);
+        let cancellation = CancellationToken::new();
+        let dir = summary.as_ref().ok().map(Summary::dir);
+        let token = cancellation.clone();
+        let listener = tokio::spawn(async move {
+            let (Ok(mut cancels), Some(dir)) = (cancels, dir) else { return };
+            while cancels.recv().await.is_some() {
+                if dir.stop_request().is_some() {
+                    token.cancel();
+                }
+            }
+        });
+        Self {
+            id,
+            summary,
+            spending: Spending::default(),
+            cancellation,
+            _listener: AbortOnDropHandle::new(listener),
+        }
+    }
+
+    pub fn membership(&self, label: &str) -> Membership {
+        Membership {
+            group: Some(self.id.clone()),
+            label: Some(label.into()),
+            spending: self.spending.clone(),
+            cancellation: self.cancellation.clone(),
+            confinement: None,
+        }
+    }
+
+    /// Resolves once the user has interrupted or cancelled the command.
+    pub async fn stopped(&self, executor: &impl Executor) {
+        self.cancellation.run_until_cancelled(executor.interrupted()).await;
+    }
+
+    pub fn is_stopped(&self, executor: &impl Executor) -> bool {
+        futures_util::FutureExt::now_or_never(self.stopped(executor)).is_some()
+    }
+
+    /// Stores the report for `result`. Returns a note if that failed.
+    pub async fn end(
+        self,
+        report: &str,
+        failure: Option<String>,
+        executor: &impl Executor,
+    ) -> Option<String> {
+        use crate::run::outcome::Ending;
+        let ending = match failure {
+            Some(_) if self.is_stopped(executor) => {
+                Ending::Cancelled { cause: "the command was stopped.".into() }
+            }
+            Some(cause) => Ending::Failed { cause },
+            None => Ending::Answered,
+        };
+        let ended = async { self.summary?.end(report, ending).await }.await;
+        ended.err().map(|error| format!("This report was not recorded: {error:#}"))
+    }
+
+    /// Ends a command that has no report.
+    pub async fn fail(self, error: anyhow::Error, executor: &impl Executor) -> anyhow::Error {
+        let report = format!("{} {error:#}", crate::run::outcome::FAILURE_PREFIX);
+        self.end(&report, Some(format!("{error:#}")), executor).await;
+        error
+    }
+}

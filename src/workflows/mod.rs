@@ -1,0 +1,7 @@
+//! Work that takes several runs. It is written against [`executor::Executor`], and never knows how a run is hosted.
+
+pub mod executor;
+pub mod group;
+pub mod json;
+pub mod race;
+pub mod review;
