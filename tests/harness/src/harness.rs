@@ -181,6 +181,12 @@ impl Harness {
         self.set_env("IS_SANDBOX", "1");
     }
 
+    /// Signs Claude Code in as to a subscription, in place of its key.
+    pub fn subscribe(&self) {
+        self.environment.lock().unwrap().remove("ANTHROPIC_API_KEY");
+        self.set_env("CLAUDE_CODE_OAUTH_TOKEN", "scripted");
+    }
+
     /// `mode` is `tmux` or `in-process`.
     pub fn teams(&self, mode: &str) {
         self.claude_settings(

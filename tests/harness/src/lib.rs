@@ -18,7 +18,7 @@ pub use claude::{Exit, Running, agent};
 pub use harness::{Harness, MODEL, copy, repository};
 pub use processes::{Process, Signal};
 pub use request::{Format, Request};
-pub use script::{Gate, Reply, call, calls, error, say};
+pub use script::{Gate, Reply, call, calls, error, say, usage_limit};
 pub use serde_json::{Value, json};
 pub use tui::Tui;
 

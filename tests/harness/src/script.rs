@@ -4,7 +4,7 @@ use crate::request::Request;
 use serde_json::Value;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::watch;
 
 /// Holds a reply back until the test opens it.
@@ -60,7 +60,7 @@ pub struct Reply {
     pub(crate) is_cut_at_length: bool,
     pub(crate) tokens: Option<(u64, u64)>,
     pub(crate) omits_usage: bool,
-    pub(crate) retry_after: Option<String>,
+    pub(crate) headers: Vec<(String, String)>,
     pub(crate) cue: Option<String>,
 }
 
@@ -79,6 +79,11 @@ pub fn calls<'a>(all: impl IntoIterator<Item = (&'a str, Value)>) -> Reply {
 
 pub fn error(status: u16, message: &str) -> Reply {
     Reply { error: Some((status, message.into())), ..Reply::default() }
+}
+
+/// What Claude's API says to a subscription at its limit.
+pub fn usage_limit(resets_in: u64) -> Reply {
+    error(429, "This request would exceed your account's rate limit.").window(1.0, resets_in)
 }
 
 impl Reply {
@@ -153,7 +158,25 @@ impl Reply {
 
     /// For an error: its `Retry-After` header.
     pub fn retry_after(self, seconds: u64) -> Self {
-        Self { retry_after: Some(seconds.to_string()), ..self }
+        self.header("retry-after", seconds)
+    }
+
+    /// For a reply of Claude's: how full a subscription's window is, and in how many seconds it resets.
+    pub fn window(self, used: f64, resets_in: u64) -> Self {
+        let reset = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + resets_in;
+        let status = if used < 1.0 { "allowed" } else { "rejected" };
+        let name = |end: &str| format!("anthropic-ratelimit-unified-{end}");
+        self.header(&name("status"), status)
+            .header(&name("reset"), reset)
+            .header(&name("representative-claim"), "five_hour")
+            .header(&name("5h-utilization"), used)
+            .header(&name("5h-reset"), reset)
+            .header(&name("5h-status"), status)
+    }
+
+    fn header(mut self, name: &str, value: impl ToString) -> Self {
+        self.headers.push((name.into(), value.to_string()));
+        self
     }
 
     /// Not before the conversation holds `cue`. Until then the model ends its turn.

@@ -69,12 +69,12 @@ async fn answer(
                 .unwrap_or_else(|| unscripted(&request)),
         }
     };
+    let headers = AppendHeaders(reply.headers.clone());
     if let Some((status, message)) = &reply.error {
         let body = match request.format() {
             Format::Google => json!({ "error": { "code": status, "message": message } }),
-            _ => json!({ "type": "error", "error": { "type": "scripted_error", "message": message } }),
+            _ => json!({ "type": "error", "error": { "type": error_type(*status), "message": message } }),
         };
-        let headers = AppendHeaders(reply.retry_after.clone().map(|wait| (header::RETRY_AFTER, wait)));
         return (StatusCode::from_u16(*status).unwrap(), headers, Json(body)).into_response();
     }
     if !request.is_pis() && request.body["stream"] != true {
@@ -89,7 +89,14 @@ async fn answer(
         request.closed.get_or_init(Instant::now);
     });
     let body = Body::from_stream(futures_util::stream::poll_fn(move |context| stream.poll_recv(context)));
-    ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
+    ([(header::CONTENT_TYPE, "text/event-stream")], headers, body).into_response()
+}
+
+fn error_type(status: u16) -> &'static str {
+    match status {
+        529 => "overloaded_error",
+        _ => "scripted_error",
+    }
 }
 
 fn unscripted(request: &Request) -> Reply {
