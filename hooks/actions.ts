@@ -2,26 +2,28 @@
 import type { EngineInterface } from "claude-code";
 import { runCommand } from "./commands.ts";
 import { labels, show, showStage } from "./display.ts";
+import { isInteractive } from "./session.ts";
 import { isShielded } from "./shield.ts";
 import { vet } from "./vet.ts";
-import type { Action } from "./wire.ts";
+import type { Action, Outcomes } from "./wire.ts";
+
+type Due<Name extends keyof Outcomes> = Promise<Outcomes[Name]>;
 
 const shells = new Map<string, AbortController>();
 
 /** A refusal resolves like a success. */
-function done({ deny, isError, text }: { deny?: string; isError?: true; text?: string }): true {
+function done({ deny, isError, text }: { deny?: string; isError?: true; text?: string }): void {
   if (deny !== undefined || isError) throw new Error(deny ?? text);
-  return true;
 }
 
-async function sandboxed($: EngineInterface, argv: string[]): Promise<string | null> {
+async function sandboxed($: EngineInterface, argv: string[]): Promise<Outcomes["Sandboxed"]> {
   const { sandbox } = (await $.settings.read()) as { sandbox?: { enabled?: boolean } };
   if (sandbox?.enabled !== true) return null;
   // It rejects where the sandbox is unavailable, and Claude's commands then run outside it too.
   return $.process.run(argv, { sandbox: true }).then(({ stdout }) => stdout, () => null);
 }
 
-async function shell($: EngineInterface, call: string, input: Record<string, unknown>): Promise<unknown> {
+async function shell($: EngineInterface, call: string, input: Record<string, unknown>): Promise<Outcomes["Shell"]> {
   const stop = new AbortController();
   shells.set(call, stop);
   try {
@@ -30,7 +32,8 @@ async function shell($: EngineInterface, call: string, input: Record<string, unk
       await $.session.append({ message: { type: "user", content: [{ type: "text", text: "[The user ran a /pi: command.]" }] } });
     }
     const { deny, isError, text, result } = await $.agent.call({ tool: "Bash", input }, { signal: stop.signal });
-    return { deny, isError, text, task: (result as { backgroundTaskId?: string } | undefined)?.backgroundTaskId };
+    const task = (result as { backgroundTaskId?: string } | undefined)?.backgroundTaskId;
+    return { deny, isError: isError === true, text: text ?? "", task };
   } finally {
     shells.delete(call);
   }
@@ -42,7 +45,7 @@ export function abandon($: EngineInterface, actions: Action[]): void {
   for (const action of actions) if (action.kind === "shell") shells.get(action.call)?.abort();
 }
 
-async function restrictions($: EngineInterface): Promise<string[] | null> {
+async function restrictions($: EngineInterface): Promise<Outcomes["Restrictions"]> {
   const { value } = await $.state.get({ plugin: "engine", key: "rules" });
   return value?.rules.filter(({ behavior }) => behavior !== "allow").map(({ rule }) => rule) ?? null;
 }
@@ -52,22 +55,22 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
     case "capture":
       throw new Error("only a step has a request to capture");
     case "ask":
-      return $.ui.ask(action.question, { options: action.options, header: "pi" });
+      return $.ui.ask(action.question, { options: action.options, header: "pi" }) satisfies Due<"Ask">;
     case "check":
-      return Promise.all(action.inputs.map((input) => $.tool.check({ tool: action.tool, input })));
+      return Promise.all(action.inputs.map((input) => $.tool.check({ tool: action.tool, input }))) satisfies Due<"Check">;
     case "vet":
-      return vet($, action.files);
+      return vet($, action.files) satisfies Due<"Vet">;
     case "sandboxed":
       return sandboxed($, action.argv);
     case "command": {
       const { text } = await runCommand($, action.name, action.args);
       show($, text);
-      return text;
+      return text satisfies Outcomes["Command"];
     }
     case "send": {
       const { isDelivered, reason } = await $.session.send({ to: action.to, text: action.text });
       if (!isDelivered) throw new Error(reason);
-      return true;
+      return;
     }
     case "approveShutdown": {
       // The declared type leaves out the object form, which teams accept.
@@ -81,7 +84,7 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       const { agentId, deny } = await $.agent.spawn({ subagentType, description, prompt, cwd: action.cwd ?? undefined });
       if (deny !== undefined) throw new Error(deny);
       labels.set(agentId, description);
-      return agentId;
+      return;
     }
     case "tell": {
       show($, action.text);
@@ -96,15 +99,17 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
     case "stage":
       return showStage($, action.text);
     case "directory":
-      return $.session.cwd();
+      return $.session.cwd() satisfies Due<"Directory">;
     case "restrictions":
       return restrictions($).catch(() => null);
     case "settings":
       return $.settings.read();
     case "isShielded":
-      return isShielded($);
+      return isShielded($) satisfies Due<"IsShielded">;
+    case "isInteractive":
+      return isInteractive() satisfies Outcomes["IsInteractive"];
     case "version":
-      return (await $.session.version()).version;
+      return (await $.session.version()).version satisfies Outcomes["Version"];
     case "configure":
       return done(await $.config.set({ key: `pi.${action.name}`, value: action.value }));
   }

@@ -1,10 +1,14 @@
 // Keeps our agents on pi from their start to their report, and warms pi ahead of them.
-import type { On } from "claude-code";
-import { notify } from "./bridge.ts";
+import type { EngineInterface, On } from "claude-code";
+import { messageOf, notify, send } from "./bridge.ts";
 import { isPiAgent, loopOf, reports } from "./loops.ts";
+import { isPiModel, isSessionOnPi } from "./session.ts";
 
-const PIS_REPORT = /^(pi failed:|pi stopped:|— answered by pi)/m;
-const NOT_PI = "pi failed: Claude Code ran this agent on another model, so its answer was discarded. Run /pi:setup.";
+/** Without the binary nothing can be vouched for. */
+async function vouched($: EngineInterface, text: string): Promise<string> {
+  const reply = await send($, { kind: "vouch", text }).catch((error: unknown) => `pi failed: ${messageOf(error)}`);
+  return reply ?? "pi failed: pi-bridge was stopped.";
+}
 
 export function hookAgents(on: On): void {
   on("prompt.submit", { text: /\bpi\b/i, origin: { kind: /^(composer|sdk|bridge)$/ } }, ($, e, next) => {
@@ -15,13 +19,13 @@ export function hookAgents(on: On): void {
   on("agent.spawn", async ($, e, next) => {
     const isOurs = e.subagentType.startsWith("pi:") && e.resume === undefined;
     const started = await next(isOurs ? { ...e, model: "pi/default" } : e);
-    if (started.agentId !== undefined && started.model.startsWith("pi/")) loopOf(started.agentId).spawn = e;
+    if (started.agentId !== undefined && isPiModel(started.model)) loopOf(started.agentId).spawn = e;
     return started;
   });
 
   // Claude Code's copy of a pi agent's history is only for show, so no Claude model need summarize it.
   on("session.compact", async ($, e, next) => {
-    const isPis = e.agentId === undefined ? (await $.session.model()).startsWith("pi/") : isPiAgent(e.agentId);
+    const isPis = e.agentId === undefined ? await isSessionOnPi($) : isPiAgent(e.agentId);
     return isPis ? { messages: [{ role: "user", text: "[pi keeps its own history]", toolUses: [] }] } : next(e);
   });
 
@@ -29,8 +33,10 @@ export function hookAgents(on: On): void {
     const report = reports.get(e.agentId);
     reports.delete(e.agentId);
     if (report?.consumed !== undefined) return { consumed: report.consumed };
-    const isImpostor = e.subagentType.startsWith("pi:") && e.status === "completed" && !PIS_REPORT.test(e.text);
-    const text = report?.text ?? (e.status === "stopped" ? (await report?.stopped)?.text : undefined);
-    return next({ ...e, text: text ?? (report === undefined && isImpostor ? NOT_PI : e.text) });
+    if (report === undefined && e.subagentType.startsWith("pi:") && e.status === "completed") {
+      return next({ ...e, text: await vouched($, e.text) });
+    }
+    const text = report?.text ?? (e.status === "stopped" ? await report?.stopped : undefined);
+    return next({ ...e, text: text ?? e.text });
   });
 }

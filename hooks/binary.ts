@@ -9,7 +9,8 @@ async function locate($: EngineInterface): Promise<string> {
   const [env, os] = await Promise.all([$.process.hookEnv(), $.env.get("OS")]);
   if (os === "Windows_NT") throw new Error(NOT_ON_WINDOWS);
   const script = $.process.spawn({ argv: ["/bin/sh", `${$.plugin.root}/scripts/binary.sh`], env });
-  let [path, progress] = ["", ""];
+  let path = "";
+  let progress = "";
   try {
     for await (const { stream, text } of script) {
       if (stream === "stdout") path += text;

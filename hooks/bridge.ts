@@ -4,7 +4,7 @@ import { abandon, act } from "./actions.ts";
 import { binary, forgetBinary } from "./binary.ts";
 import { display } from "./display.ts";
 import { isShielded, withoutSettingsFiles } from "./shield.ts";
-import type { Action, Event, Out, Request } from "./wire.ts";
+import type { Action, Event, Out, Reply, Request } from "./wire.ts";
 
 export type Capture = () => Promise<string>;
 
@@ -36,7 +36,8 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
   const whole = JSON.stringify(request);
   const input = event.kind === "step" && (await isShielded($)) ? withoutSettingsFiles(whole) : whole;
   const child = $.process.spawn({ argv: [program, "step"], cwd: "/", env, input });
-  let [unfinished, stderr] = ["", ""];
+  let unfinished = "";
+  let stderr = "";
   const actions: Action[] = [];
   try {
     for await (const { stream, text } of child) {
@@ -67,11 +68,13 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
   if ((await child.result).signal === "SIGTERM") throw new Error(TERMINATED);
 }
 
+type ReplyTo<Kind> = Extract<Reply, { to: Kind }>["value"];
+
 /** Sends an event and resolves to its reply, if it has one. */
-export async function send<Reply>($: EngineInterface, event: Event): Promise<Reply | undefined> {
+export async function send<Sent extends Event>($: EngineInterface, event: Sent): Promise<ReplyTo<Sent["kind"]> | undefined> {
   let reply: Reply | undefined;
-  for await (const out of exchange($, event)) if (out.kind === "reply") reply = out.value as Reply;
-  return reply;
+  for await (const out of exchange($, event)) if (out.kind === "reply") reply = out.reply;
+  return reply?.value as ReplyTo<Sent["kind"]> | undefined;
 }
 
 /** Sends an event whose failure the next step would report anyway. */

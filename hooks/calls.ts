@@ -3,7 +3,6 @@ import type { EngineInterface, On, ToolCallInput, ToolCallResult } from "claude-
 import { send } from "./bridge.ts";
 import { type Interval, loopOf, workingKey } from "./loops.ts";
 import { withVerdict } from "./verdicts.ts";
-import type { Prepared, Replaced } from "./wire.ts";
 
 const BULKY = new Set([
   ...["base64", "cells", "content", "pages", "stdout", "stderr", "bashEditDiff", "structuredPatch"],
@@ -27,7 +26,7 @@ function runEnded($: EngineInterface, agentId: string | undefined, key: string, 
   return (interval.runEnded ??= new Promise((resolve) => {
     const attend = async (): Promise<void> => {
       if (workingKey(agentId) === undefined || loopOf(agentId).interval !== interval) return;
-      interval.hasRunEnded = (await send<boolean>($, { kind: "attend", key })) === true;
+      interval.hasRunEnded = (await send($, { kind: "attend", key })) !== undefined;
       if (interval.hasRunEnded) resolve();
     };
     $.clock.after(ATTEND_AFTER_MS, () => void attend().catch(() => {}));
@@ -41,7 +40,7 @@ async function call($: EngineInterface, e: ToolCallInput, next: (e: ToolCallInpu
   if (interval.hasRunEnded) return STOPPED;
   let input = inputOf(e);
   if (CHANGING_TOOLS.includes(e.tool)) {
-    const prepared = await send<Prepared>($, { kind: "prepare", key, call: e.tool_use_id, input });
+    const prepared = await send($, { kind: "prepare", key, call: e.tool_use_id, input });
     if (prepared === undefined) return STOPPED;
     if (prepared.isFollowed) interval.followed.add(e.tool);
     input = prepared.input as typeof input;
@@ -69,7 +68,7 @@ export function hookCalls(on: On): void {
     const own = next.trace.find(({ tier }) => tier === "core")?.returned;
     if (JSON.stringify(own?.result) !== JSON.stringify(outcome.result)) return outcome;
     const ran = { key, call: e.tool_use_id, tool: e.tool, input: inputOf(e), result: slim(outcome.result) };
-    const replaced = await send<Replaced | null>($, { kind: "ran", ...ran });
+    const replaced = await send($, { kind: "ran", ...ran });
     if (!replaced) return outcome;
     if (replaced.kind === "error") return { deny: replaced.message };
     return { result: replaced.result, context: outcome.context } as typeof outcome;

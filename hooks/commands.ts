@@ -14,7 +14,7 @@ export function runCommand($: EngineInterface, name: string, args: string): Prom
   return new Promise((resolve) => {
     const follow = async (): Promise<void> => {
       for await (const out of exchange($, { kind: "command", name, args })) {
-        if (out.kind === "reply") resolve(out.value as CommandOutput);
+        if (out.kind === "reply" && out.reply.to === "command") resolve(out.reply.value);
       }
       resolve(failure("pi-bridge was stopped."));
     };

@@ -4,13 +4,17 @@
 // and tool schemas, and an API error is the only way to mark an agent failed. Claude Code makes
 // others by itself, to sum up an agent's progress and to get auto mode's verdicts.
 import type { Args, EngineInterface, HttpResponse, On, TurnStepChunk } from "claude-code";
+import { isPiModel, isSessionOnPi } from "./session.ts";
+import { isShielded } from "./shield.ts";
 import { countVerdict } from "./verdicts.ts";
 
 type Fetch = Args<"http.fetch">;
 type Answer = { value: HttpResponse };
 type Interception = { error: string; body?: string };
+type Intercepted = { body: string; chunks: TurnStepChunk[] };
 type Send = (model: string) => AsyncIterable<TurnStepChunk>;
 
+const HIDDEN = "Claude Code hides its model requests from this plugin";
 const PI_MODEL = /^\{"model":"pi\/[^"]*"/;
 const ALIAS_QUESTION = "pi-bridge asks which model an alias stands for";
 
@@ -20,7 +24,9 @@ let markStarted = (): void => {};
 const started = new Promise<void>((resolve) => (markStarted = resolve));
 
 /** Resolves to the request's body and the chunks of the error that answered it. */
-export async function intercept(send: Send, error: string): Promise<{ body: string; chunks: TurnStepChunk[] }> {
+export async function intercept($: EngineInterface, send: Send, error: string): Promise<Intercepted> {
+  // The request would really be sent.
+  if (await isShielded($)) throw new Error(HIDDEN);
   // In a pane, the first step can come before the session's start.
   await started;
   const model = `pi/bridge-${Math.random().toString(36).slice(2, 10)}`;
@@ -32,7 +38,7 @@ export async function intercept(send: Send, error: string): Promise<{ body: stri
   } finally {
     interceptions.delete(model);
   }
-  if (interception.body === undefined) throw new Error("Claude Code hides its model requests from this plugin");
+  if (interception.body === undefined) throw new Error(HIDDEN);
   return { body: interception.body, chunks };
 }
 
@@ -44,7 +50,7 @@ function refusal(message: string): Answer {
 /** The session's, or Sonnet where the session itself is pi. Only a request spells out an alias. */
 async function claudeModel($: EngineInterface): Promise<string | undefined> {
   const own = await $.session.model();
-  if (!own.startsWith("pi/")) return own.replace(/\[\w+\]$/, "");
+  if (!isPiModel(own)) return own.replace(/\[\w+\]$/, "");
   if (aliasedModel === undefined) await $.model.complete({ model: "sonnet", prompt: ALIAS_QUESTION, maxTokens: 1 });
   return aliasedModel;
 }
@@ -73,7 +79,7 @@ export function hookInterception(on: On): void {
 
   // The main loop's requests are heard only where the main loop is pi.
   on("session.start", { cwd: /^/ }, async ($, e, next) => {
-    if ((await $.session.model().catch(() => "")).startsWith("pi/")) {
+    if (await isSessionOnPi($)) {
       on("http.fetch", { init: { body: PI_MODEL } }, handle);
       on("http.fetch", { init: { body: /pi-bridge asks which model/ } }, (_, request, send) => {
         const body = typeof request.init?.body === "string" ? request.init.body : "";

@@ -1,6 +1,6 @@
 // What the hooks hear about each loop between two steps.
 import type { AgentSpawnInput } from "claude-code";
-import type { Report, Row } from "./wire.ts";
+import type { Judging, Row } from "./wire.ts";
 
 /** What has happened since the loop's last step. */
 export type Interval = {
@@ -25,14 +25,13 @@ export type Loop = {
   spawn?: AgentSpawnInput;
   /** Set from a pi agent's first step until its turn ends. */
   key?: string;
-  /** Whether auto mode can be made to judge its calls. */
-  canBeJudged?: boolean;
+  judging?: Judging;
 };
 
 const loops = new Map<string | undefined, Loop>();
 
 /** What to tell each pi agent's parent: the agent's own text, another, or nothing. */
-export const reports = new Map<string, { text?: string; consumed?: string; stopped?: Promise<Report | undefined> }>();
+export const reports = new Map<string, { text?: string; consumed?: string; stopped?: Promise<string | undefined> }>();
 
 /** In-process teammates' replies, each waiting for its idle notice to reach the lead. */
 export const repliesForLead: { from: string; report: string }[] = [];

@@ -1,4 +1,5 @@
-// The hooks forward events to the pi-bridge binary and yield what it prints. They decide nothing.
+// The hooks forward events to the pi-bridge binary and yield what it prints. They decide only which
+// events are worth a process, and what must hold without the binary: `tests/hooks` has those rules.
 import type { On, PluginOptions } from "claude-code";
 import { hookAgents } from "./agents.ts";
 import { useSettings } from "./bridge.ts";
@@ -9,6 +10,7 @@ import { hookGate } from "./gate.ts";
 import { hookInterception } from "./intercept.ts";
 import { hookMessages } from "./messages.ts";
 import { hookRows } from "./rows.ts";
+import { hookSession } from "./session.ts";
 import { hookShield } from "./shield.ts";
 import { hookSteps } from "./step.ts";
 import { hookTools } from "./tools.ts";
@@ -17,12 +19,13 @@ import { hookVetting } from "./vet.ts";
 
 export function register(on: On, options: PluginOptions): void {
   useSettings(options);
+  hookSession(on);
   hookSteps(on);
   hookInterception(on);
   hookShield(on);
   hookTools(on);
   hookCalls(on);
-  hookVerdicts(on, options);
+  hookVerdicts(on);
   hookVetting(on);
   hookRows(on);
   hookAgents(on);

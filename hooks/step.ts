@@ -6,7 +6,6 @@ import { show } from "./display.ts";
 import { intercept } from "./intercept.ts";
 import { forget, type Loop, loopOf, newInterval, repliesForLead, reports, workingKey } from "./loops.ts";
 import { isShielded } from "./shield.ts";
-import { canBeJudged } from "./verdicts.ts";
 import type { Opening, Report } from "./wire.ts";
 
 type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
@@ -14,7 +13,6 @@ type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 const BUDGET_RESERVE_MS = 3000;
 const SKILL_LIST = /^<system-reminder>\nThe following skills/;
 const STOP_NOTICE_MS = 10_000;
-const CUT_OFF = "pi-bridge was stopped in the middle of the run. A follow-up resumes the conversation.";
 
 async function openingOf($: EngineInterface, e: TurnStepInput, { text, prompt, spawn }: Loop): Promise<Opening> {
   const [session, agents] = await Promise.all([$.session.info(), $.agent.list()]);
@@ -54,15 +52,22 @@ async function* say(e: TurnStepInput, text: string, index: number): Stream {
   return resultOf(e, "end_turn");
 }
 
-async function* markFailed($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">, report: string, index: number): Stream {
-  if (e.agentId === undefined || (await isShielded($))) return yield* say(e, report, index);
-  // A workflow gets the error alone; any other parent gets the report beside it.
-  const error = loopOf(e.agentId).spawn?.workflow ? report : (report.split("\n")[0] ?? report);
-  const marked = await intercept((model) => next({ ...e, model }), error).catch(() => undefined);
-  if (marked === undefined) return yield* say(e, report, index);
-  reports.set(e.agentId, { ...reports.get(e.agentId), text: report });
+async function* conclude($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">, report: Report, index: number): Stream {
+  const { text, error } = report;
+  if (error === null || e.agentId === undefined) return yield* say(e, text, index);
+  const marked = await intercept($, (model) => next({ ...e, model }), error).catch(() => undefined);
+  if (marked === undefined) return yield* say(e, text, index);
+  reports.set(e.agentId, { ...reports.get(e.agentId), text });
   yield* marked.chunks;
   return resultOf(e, null);
+}
+
+async function recover($: EngineInterface, e: TurnStepInput, key: string, error: string | undefined): Promise<Report> {
+  const loop = loopOf(e.agentId);
+  const { agentKind } = await openingOf($, e, loop);
+  const report = await send($, { kind: "recover", key, since: loop.since, agentKind, error }).catch(() => undefined);
+  const text = `pi failed: ${error ?? "pi-bridge was stopped."}`;
+  return report ?? { text, error: text };
 }
 
 async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">): Stream {
@@ -74,18 +79,19 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
     $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS"),
     lastMessage($, e.agentId),
   ]);
-  // A reload of the plugin can come in the middle of a turn.
-  loop.canBeJudged ??= canBeJudged(opening ?? (await openingOf($, e, loop)));
   const { rows, results, verdicts, wasUnjudged } = loop.interval;
   const heard = { rows, results, verdicts, wasUnjudged, lastMessage: message };
   loop.interval = newInterval();
-  const capture = async (): Promise<string> => (await intercept((model) => next({ ...e, model }), "captured")).body;
-  let [blocks, isPausing, failure] = [0, false, `pi failed: ${CUT_OFF}`];
+  const capture = async (): Promise<string> => (await intercept($, (model) => next({ ...e, model }), "captured")).body;
+  let blocks = 0;
+  let isPausing = false;
+  let failure: string | undefined;
   let result: TurnStepResult | undefined;
   try {
     for await (const out of exchange($, { kind: "step", key, turn: e.turnId, opening, ...heard }, capture)) {
-      if (out.kind === "failed") return yield* markFailed($, e, next, out.report, blocks);
+      if (out.kind === "failed") return yield* conclude($, e, next, out.report, blocks);
       if (out.kind === "stopped") reports.set(key, { ...reports.get(key), text: out.report });
+      if (out.kind === "judging") loop.judging = out.judging;
       if (out.kind === "follow") loop.interval.followed.add(out.tool);
       if (out.kind === "forLead") repliesForLead.push(out);
       if (out.kind === "unreported") reports.set(key, { consumed: "pi-bridge has taken the report" });
@@ -104,24 +110,21 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
     // A stop, though Claude Code may not end the turn.
     const isExiting = !next.signal.aborted && messageOf(error) === TERMINATED;
     if (isExiting) await send($, { kind: "turnEnd", key, turn: e.turnId, isAborted: true }).catch(() => {});
-    failure = `pi failed: ${messageOf(error)}`;
+    failure = messageOf(error);
   }
   if (result) return result;
   // The turn's end tells of a stop.
   if (next.signal.aborted) return resultOf(e, null);
-  const { since } = loop;
-  const stored = since === undefined ? undefined : await send<Report>($, { kind: "recover", key, since }).catch(() => undefined);
-  if (stored?.isAnswer) return yield* say(e, stored.text, blocks);
-  return yield* markFailed($, e, next, stored?.text ?? failure, blocks);
+  return yield* conclude($, e, next, await recover($, e, key, failure), blocks);
 }
 
 function endTurn($: EngineInterface, { agentId, turnId, isAborted }: TurnCompleteInput, key: string): void {
-  const ending = send<Report | null>($, { kind: "turnEnd", key, turn: turnId, isAborted });
+  const ending = send($, { kind: "turnEnd", key, turn: turnId, isAborted });
   const stopped = ending.catch(() => null).then((report) => report ?? undefined);
   const report = agentId === undefined ? undefined : reports.get(agentId);
   if (report) report.stopped = stopped;
   void stopped.then((ended) => {
-    const line = (ended?.text ?? report?.text)?.split("\n")[0];
+    const line = (ended ?? report?.text)?.split("\n")[0];
     if (!isAborted || !line || report?.consumed !== undefined) return;
     show($, line);
     // An agent's own view leaves out the line above.

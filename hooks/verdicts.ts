@@ -1,26 +1,16 @@
 // Auto mode's server judges only the calls that Claude wrote. A call of pi's that would raise a
 // dialog for that reason is made again as the agent's own, and Claude Code then fetches a verdict.
-import type { EngineInterface, EventResult, On, PluginOptions, ToolCallResult } from "claude-code";
+import type { EngineInterface, EventResult, On, ToolCallResult } from "claude-code";
 import { loopOf } from "./loops.ts";
-import type { Opening } from "./wire.ts";
+import type { Judging } from "./wire.ts";
 
+type Wanted = Extract<Judging, { kind: "wanted" }>;
 type Call = { id: string; tool: string; input: Record<string, unknown>; agentId: string | undefined; signal: AbortSignal };
 
-/** Claude Code's reasons for a command that only a verdict can pass. */
-const NEEDS_VERDICT = /requires? approval|can't be checked/;
-/** Allowed unasked in every mode, except where the server judges. */
-const HARMLESS = { command: "uname -m" };
-
-let isWanted = true;
 /** Calls in Claude Code's checks, each with the way to make it again. That says whether it got a verdict. */
 const undecided = new Map<string, () => Promise<boolean>>();
 /** Calls that are being made again, by id. */
 const judged = new Map<string, { call: Call; giveUp: AbortController }>();
-
-/** Claude Code lets no plugin make a call as an in-process teammate or as a workflow's agent. */
-export function canBeJudged({ agentKind, isShielded }: Opening): boolean {
-  return (agentKind === "subagent" || agentKind === "main") && !isShielded;
-}
 
 /** Nothing, if no verdict came. The call has then not run. */
 async function callAsAgent($: EngineInterface, call: Call): Promise<ToolCallResult | undefined> {
@@ -43,20 +33,20 @@ function isModesOwnQuestion({ decision, rule, plugin }: EventResult<"tool.check"
   return decision === "ask" && rule === undefined && plugin === undefined;
 }
 
-async function isJudgedByServer($: EngineInterface): Promise<boolean> {
-  return $.tool.check({ tool: "Bash", input: HARMLESS }).then(isModesOwnQuestion, () => false);
-}
-
 /** Knowing beforehand spares the user's PreToolUse hooks a second look at the call. */
-async function isSureToNeedOne($: EngineInterface, { tool, input }: Call): Promise<boolean> {
-  if (tool !== "Bash" || !(await isJudgedByServer($))) return false;
+async function isSureToNeedOne($: EngineInterface, { tool, input }: Call, judging: Wanted): Promise<boolean> {
+  if (tool !== "Bash") return false;
+  const harmless = $.tool.check({ tool, input: { command: judging.harmlessCommand } });
+  const isJudgedByServer = await harmless.then(isModesOwnQuestion, () => false);
+  if (!isJudgedByServer) return false;
   const check = await $.tool.check({ tool, input });
-  return isModesOwnQuestion(check) && NEEDS_VERDICT.test(check.reason ?? "");
+  return isModesOwnQuestion(check) && judging.sureReasons.some((words) => check.reason?.includes(words));
 }
 
 export async function withVerdict($: EngineInterface, call: Call, asItIs: () => Promise<ToolCallResult>): Promise<ToolCallResult> {
-  if (!isWanted || !loopOf(call.agentId).canBeJudged) return asItIs();
-  if (await isSureToNeedOne($, call)) return (await callAsAgent($, call)) ?? asItIs();
+  const { judging } = loopOf(call.agentId);
+  if (judging?.kind !== "wanted") return asItIs();
+  if (await isSureToNeedOne($, call, judging)) return (await callAsAgent($, call)) ?? asItIs();
   let madeAgain: Promise<ToolCallResult | undefined> | undefined;
   const again = new Promise<ToolCallResult>((resolve) => {
     undecided.set(call.id, async () => {
@@ -86,14 +76,12 @@ async function dropped($: EngineInterface, signal: AbortSignal): Promise<EventRe
   return { decision: "deny", reason: "The call was made again." };
 }
 
-export function hookVerdicts(on: On, options: PluginOptions): void {
-  isWanted = options.auto_mode_verdicts !== false;
-
+export function hookVerdicts(on: On): void {
   on("tool.judge", { tool_use_id: /^toolu_pi_/ }, async ($, e, next) => {
     const verdict = await next(e);
     if (!isModesOwnQuestion(verdict)) return verdict;
     const loop = loopOf(e.agentId);
-    loop.interval.wasUnjudged ||= isWanted && !loop.canBeJudged;
+    loop.interval.wasUnjudged ||= loop.judging?.kind === "impossible";
     return (await undecided.get(e.tool_use_id)?.()) ? dropped($, next.signal) : verdict;
   }).catch(() => ({ decision: "deny", reason: "pi-bridge failed while auto mode judged the call." }));
 

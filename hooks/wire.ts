@@ -1,12 +1,16 @@
 // Generated from the Rust types by src/wire_tests.rs. Do not edit.
 
-export type Action = { "kind": "capture" } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", 
-/**
- * Names the call for [`Action::StopShell`].
- */
-call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "directory" } | { "kind": "restrictions" } | { "kind": "settings" } | { "kind": "isShielded" } | { "kind": "version" } | { "kind": "configure", name: string, value: boolean, };
+export type Action = { "kind": "capture", } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "directory", } | { "kind": "restrictions", } | { "kind": "settings", } | { "kind": "isShielded", } | { "kind": "isInteractive", } | { "kind": "version", } | { "kind": "configure", name: string, value: boolean, };
+
+export type Addressee = { id: string, name?: string, teammateId?: string, };
 
 export type AgentKind = "subagent" | "workflow" | "teammate" | "main";
+
+export type Called = { deny?: string, isError: boolean, text: string, 
+/**
+ * The command outlasted its time, and is in the background.
+ */
+task?: string, };
 
 export type Chunk = { "kind": "text", index: number, text: string, } | { "kind": "thinking", index: number, text: string, } | { "kind": "tool", index: number, id: string, name: string, } | { "kind": "input", index: number, json: string, } | { "kind": "stop", stopReason: StopReason, usage: ContextUsage, };
 
@@ -14,9 +18,27 @@ export type CommandOutput = { text: string, exitCode: number, };
 
 export type ContextUsage = { model: string, input_tokens: number, output_tokens: number, cache_read_input_tokens: number, cache_creation_input_tokens: number, };
 
-export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran" } & Ran | { "kind": "attend", key: string, } | { "kind": "recover", key: string, since: number, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+export type CutOff = { key: string, 
+/**
+ * When its turn began, in milliseconds.
+ */
+since?: number, agentKind: AgentKind, error?: string, };
+
+export type Decision = "allow" | "ask" | "deny";
+
+export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "send", to: string, from?: string, text: string, agents: Array<Addressee>, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran" } & Ran | { "kind": "attend", key: string, } | { "kind": "recover" } & CutOff | { "kind": "vouch", text: string, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
 
 export type JsonValue = unknown;
+
+export type Judging = { "kind": "unwanted" } | { "kind": "impossible" } | { "kind": "wanted", 
+/**
+ * Allowed unasked in every mode, except where the server judges.
+ */
+harmlessCommand: string, 
+/**
+ * Words in Claude Code's reason for asking about a command that only a verdict can pass.
+ */
+sureReasons: Array<string>, };
 
 export type Opening = { text: string, model: string, agentKind: AgentKind, 
 /**
@@ -40,7 +62,9 @@ isShielded: boolean, agentType?: string,
  */
 label?: string, effort?: string, permissionMode?: string, transcript: string, };
 
-export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: string, } | { "kind": "stopped", report: string, } | { "kind": "follow", tool: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "reply", value: JsonValue, } | { "kind": "error", message: string, };
+export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: Report, } | { "kind": "stopped", report: string, } | { "kind": "follow", tool: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "judging", judging: Judging, } | { "kind": "reply", reply: Reply, } | { "kind": "error", message: string, };
+
+export type Outcomes = { Capture: string, Ask: string, Check: Array<Verdict>, Vet: Array<string | null>, Sandboxed: string | null, Command: string, Send: null, ApproveShutdown: null, StopTask: null, Spawn: null, Tell: null, Shell: Called, StopShell: null, Stage: null, Directory: string, Restrictions: Array<string> | null, Settings: JsonValue, IsShielded: boolean, IsInteractive: boolean, Version: string, Configure: null, };
 
 export type Prepared = { input: JsonValue, 
 /**
@@ -58,7 +82,13 @@ export type Receipt = { "kind": "taken" } | { "kind": "passed" } | { "kind": "re
 
 export type Replaced = { "kind": "result", result: JsonValue, } | { "kind": "error", message: string, };
 
-export type Report = { text: string, isAnswer: boolean, };
+export type Reply = { "to": "turnEnd", "value": string | null } | { "to": "send", "value": Receipt } | { "to": "message", "value": Receipt } | { "to": "prepare", "value": Prepared } | { "to": "ran", "value": Replaced | null } | { "to": "attend", "value": null } | { "to": "recover", "value": Report } | { "to": "vouch", "value": string } | { "to": "command", "value": CommandOutput } | { "to": "gateBegin", "value": Ruling } | { "to": "gateEnd", "value": Ruling };
+
+export type Report = { text: string, 
+/**
+ * The error that marks the agent as failed.
+ */
+error: string | null, };
 
 export type Request = { 
 /**
@@ -70,11 +100,21 @@ cwd: string,
  */
 root: string, settings: Readonly<Record<string, unknown>>, event: Event, };
 
-export type Row = { door: string, origin: string, name?: string, 
+export type Row = { door: string, origin: string, name?: string, content: Array<JsonValue>, };
+
+export type Ruling = { 
 /**
- * Blocks of the Messages API.
+ * Absent once the gate is done with the turn.
  */
-content: Array<JsonValue>, };
+watch: Watch | null, 
+/**
+ * For Claude, who then goes on.
+ */
+block: string | null, 
+/**
+ * For the user.
+ */
+notice: string | null, };
 
 export type Step = { key: string, turn: string, 
 /**
@@ -103,3 +143,15 @@ wasUnjudged: boolean,
 lastMessage?: Array<JsonValue>, };
 
 export type StopReason = "end_turn" | "tool_use";
+
+export type Verdict = { decision: Decision, rule?: string, plugin?: string, setting?: string, };
+
+export type Watch = { 
+/**
+ * The files at the turn's start.
+ */
+start: string, 
+/**
+ * The files as the last review saw them.
+ */
+reviewed: string, blocks: number, };

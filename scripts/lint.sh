@@ -49,3 +49,6 @@ tsc --project src/pi/extension/tsconfig.json
 heading "claude plugin validate"
 claude_without_account plugin validate --strict . >"$scratch/report" || { cat "$scratch/report" && exit 1; }
 tail -n 1 "$scratch/report"
+
+heading "claude plugin test"
+claude_without_account plugin test .

@@ -39,11 +39,7 @@ fn the_hooks_wire_types_are_current() {
     check("hooks/wire.ts", |all| {
         all.visit::<Request>();
         all.visit::<Out>();
-        all.visit::<Receipt>();
-        all.visit::<Report>();
-        all.visit::<Prepared>();
-        all.visit::<Replaced>();
-        all.visit::<crate::commands::Output>();
+        all.visit::<action::Outcomes>();
     });
 }
 

@@ -2,12 +2,14 @@
 
 use super::executor::AgentExecutor;
 use super::host::Host;
-use super::messages::{Inbound, Message, from_teammate};
-use super::protocol::{Event, Receipt, Report, Step};
+use super::messages::{Inbound, Message, address, from_teammate};
+use super::protocol::{Event, Receipt, Reply, Step};
 use super::session::Session;
 use super::turn::{Turn, TurnHandle};
+use super::{handback, recovery, slash};
 use crate::os::sync::Shared;
 use crate::run::outcome::Ending;
+use crate::workflows::review::gate;
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -34,59 +36,88 @@ impl Agents {
         Ok(Arc::new(Self { session: Arc::new(Session::new()?), turns: Shared::default() }))
     }
 
-    pub async fn handle(self: &Arc<Self>, event: Event, host: &Host) -> Result<()> {
+    pub async fn handle(&self, event: Event, host: &Host) -> Result<()> {
         let context = &host.context;
         self.session.pool.keep_idle(context.settings.idle_time(), context.settings.max_idle());
-        match event {
-            Event::Step(step) => self.step(*step, host).await?,
-            Event::Pause { key } => self
-                .open(&key)
-                .iter()
-                .for_each(|open| open.handle.pause.send_modify(|is_asked| *is_asked = true)),
+        if let Some(reply) = self.answer(event, host).await? {
+            host.reply(reply).await;
+        }
+        Ok(())
+    }
+
+    async fn answer(&self, event: Event, host: &Host) -> Result<Option<Reply>> {
+        let context = &host.context;
+        let executor = || AgentExecutor { session: self.session.clone(), host: host.clone() };
+        Ok(match event {
+            Event::Step(step) => {
+                self.step(*step, host).await?;
+                None
+            }
+            Event::Pause { key } => {
+                self.handle_of(&key)?.pause.send_replace(true);
+                None
+            }
             Event::TurnEnd { key, turn, is_aborted } => {
-                let ended = self.turns.lock().extract_if(|own, open| *own == key && open.id == turn).next();
-                if let Some((_, open)) = ended {
-                    let stopped = open.end(is_aborted, host).await;
-                    let display = self.session.status_line.lock().display();
-                    host.send(display).await;
-                    host.reply(stopped.map(|text| Report { text, is_answer: false })).await;
-                }
+                Some(Reply::TurnEnd(self.end_turn(&key, &turn, is_aborted, host).await))
+            }
+            Event::Send { to, from, text, agents } => {
+                Some(Reply::Send(match address(&to, from.as_deref(), &agents) {
+                    Some((key, teammate)) => self.message(key, teammate, text).await,
+                    None => Receipt::Passed,
+                }))
             }
             Event::Message { key, teammate, text } => {
-                host.reply(self.message(&key, teammate, text).await).await
+                Some(Reply::Message(self.message(&key, teammate, text).await))
             }
             Event::Prepare { key, call, input } => {
-                host.reply(self.handle_of(&key)?.outstanding.prepare(call, input).await?).await
+                Some(Reply::Prepare(self.handle_of(&key)?.outstanding.prepare(call, input).await?))
             }
             Event::Ran(ran) => {
                 let handle = self.handle_of(&ran.key)?;
                 tokio::select! {
-                    replaced = handle.outstanding.ran(ran, host) => host.reply(replaced?).await,
-                    () = host.gone() => {}
+                    replaced = handle.outstanding.ran(ran, host) => Some(Reply::Ran(replaced?)),
+                    () = host.gone() => None,
                 }
             }
-            Event::Attend { key } => self.open(&key).context(LOST)?.attend(host).await,
-            Event::Recover { key, since } => {
-                if let Some(run) = self.open(&key).and_then(|open| open.handle.run()) {
+            Event::Attend { key } => {
+                let has_ended = self.open(&key).context(LOST)?.attend(host).await;
+                has_ended.then_some(Reply::Attend(()))
+            }
+            Event::Recover(cut) => {
+                if let Some(run) = self.open(&cut.key).and_then(|open| open.handle.run()) {
                     let cause = "pi-bridge's step process was killed. A follow-up resumes the conversation.";
                     run.stop(Ending::Failed { cause: cause.into() });
                 }
-                host.reply(super::recovery::report(&key, since, &host.context.project).await?).await
+                Some(Reply::Recover(recovery::report(cut, &context.project).await))
             }
-            Event::Warm => self.session.pool.warm(&host.launch(&context.cwd)).await,
+            Event::Vouch { text } => Some(Reply::Vouch(handback::vouched(text))),
+            Event::Warm => {
+                self.session.pool.warm(&host.launch(&context.cwd)).await;
+                None
+            }
             Event::Command { name, args } => {
-                let executor = AgentExecutor { session: self.session.clone(), host: host.clone() };
-                host.reply(super::slash::run(&name, &args, &executor).await).await;
+                Some(Reply::Command(slash::run(&name, &args, &executor()).await))
             }
+            Event::GateBegin => Some(Reply::GateBegin(gate::begin_turn(context).await)),
+            Event::GateEnd { watch } => Some(Reply::GateEnd(gate::end_turn(watch, &executor()).await)),
             Event::Done { .. } => unreachable!("the supervisor settles an action's result itself"),
-        }
-        Ok(())
+        })
+    }
+
+    async fn end_turn(&self, key: &str, turn: &str, is_aborted: bool, host: &Host) -> Option<String> {
+        let (_, open) = self.turns.lock().extract_if(|own, open| own == key && open.id == turn).next()?;
+        let stopped = open.end(is_aborted, host).await;
+        let display = self.session.status_line.lock().display();
+        host.send(display).await;
+        stopped
     }
 
     /// Stops every run, for this reason.
     pub fn cancel_all(&self, cause: &str) {
         let turns = std::mem::take(&mut *self.turns.lock());
-        turns.values().filter_map(|open| open.handle.run()).for_each(|run| run.cancel(cause));
+        for run in turns.values().filter_map(|open| open.handle.run()) {
+            run.cancel(cause);
+        }
     }
 
     /// Waits until every pi has gone.
@@ -102,11 +133,12 @@ impl Agents {
         Ok(self.open(key).context(LOST)?.handle)
     }
 
-    async fn step(self: &Arc<Self>, mut step: Step, host: &Host) -> Result<()> {
+    async fn step(&self, mut step: Step, host: &Host) -> Result<()> {
         let open = match (self.open(&step.key), step.opening.take()) {
             (Some(open), _) if open.id == step.turn => open,
             (earlier, opening) => {
-                let (opening, handle) = (opening.context(LOST)?, Arc::new(TurnHandle::default()));
+                let opening = opening.context(LOST)?;
+                let handle = Arc::new(TurnHandle::default());
                 let turn = Turn::new(step.key.clone(), opening, handle.clone(), self.session.clone());
                 let open = Open { id: step.turn.clone(), handle, turn: Arc::new(Mutex::new(turn)) };
                 self.turns.lock().insert(step.key.clone(), open.clone());
@@ -139,13 +171,11 @@ impl Agents {
 
 impl Open {
     /// Between two steps nothing else would hear that the run has ended, and stop its command.
-    async fn attend(&self, host: &Host) {
+    async fn attend(&self, host: &Host) -> bool {
         let mut claims = self.handle.claims.subscribe();
         let mut turn = self.turn.lock().await;
         let claimed = async move { drop(claims.changed().await) };
-        if turn.attend(claimed, host).await {
-            host.reply(true).await;
-        }
+        turn.attend(claimed, host).await
     }
 
     /// Returns the run's report if it was stopped here and now.

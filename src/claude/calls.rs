@@ -1,7 +1,6 @@
 //! Native tool calls on their way to Claude Code, and their results on the way back.
 
-use super::protocol::Row;
-use super::reminders::result_text;
+use super::protocol::{Block, Row, ToolResult, tool_results};
 use super::response::Response;
 use crate::os::storage::random_id;
 use crate::pi::operation::Image;
@@ -41,17 +40,9 @@ pub struct Output {
 impl Call {
     pub fn new(name: &str, input: Value, serves: &str) -> (Self, Awaiting) {
         let (result, awaiting) = oneshot::channel();
-        (
-            Self {
-                id: format!("toolu_pi_{}", random_id()),
-                name: name.into(),
-                input,
-                serves: serves.into(),
-                is_followed: false,
-                result,
-            },
-            awaiting,
-        )
+        let id = format!("toolu_pi_{}", random_id());
+        let call = Self { id, name: name.into(), input, serves: serves.into(), is_followed: false, result };
+        (call, awaiting)
     }
 }
 
@@ -125,12 +116,11 @@ impl Calls {
     }
 
     pub fn settle(&mut self, rows: &[Row], mut records: BTreeMap<String, Value>) {
-        for block in rows.iter().flat_map(|row| &row.content) {
-            let Some((id, result)) = block["tool_use_id"].as_str().and_then(|id| self.sent.remove_entry(id))
-            else {
-                continue;
-            };
-            let _ = result.send(output(block, records.remove(&id).unwrap_or_default()));
+        for result in tool_results(rows) {
+            if let Some(waiting) = self.sent.remove(&result.tool_use_id) {
+                let record = records.remove(&result.tool_use_id).unwrap_or_default();
+                let _ = waiting.send(output(result, record));
+            }
         }
         for (_, result) in self.sent.drain() {
             let _ = result.send(Err(anyhow!(
@@ -140,23 +130,18 @@ impl Calls {
     }
 }
 
-fn output(block: &Value, record: Value) -> Result<Output> {
-    let parts = block["content"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let text = result_text(block);
-    if block["is_error"] == true {
+fn output(result: &ToolResult, record: Value) -> Result<Output> {
+    let text = result.text();
+    if result.is_error {
         let bare =
             text.strip_prefix("<tool_use_error>").and_then(|rest| rest.strip_suffix("</tool_use_error>"));
         return Err(anyhow!("{}", bare.unwrap_or(&text)));
     }
-    let images = parts.iter().map(|part| &part["source"]).filter_map(|source| {
-        Some(Image {
-            data: source["data"].as_str()?.into(),
-            mime_type: source["media_type"].as_str()?.into(),
-        })
+    let images = result.content.iter().filter_map(|block| match block {
+        Block::Image { source } if !source.data.is_empty() => {
+            Some(Image { data: source.data.clone(), mime_type: source.media_type.clone() })
+        }
+        _ => None,
     });
-    Ok(Output {
-        images: images.filter(|image| image.mime_type.starts_with("image/")).collect(),
-        text,
-        record,
-    })
+    Ok(Output { text, images: images.collect(), record })
 }

@@ -1,7 +1,7 @@
 //! A pi extension's dialog as a Claude Code question.
 
 use super::host::Host;
-use super::protocol::Action;
+use super::protocol::action;
 use crate::pi::events::Dialog;
 use crate::text::printable;
 use std::time::Duration;
@@ -27,8 +27,7 @@ async fn question(dialog: &Dialog, host: &Host) -> Option<String> {
     let question = format!("A pi extension asks: {}", printable(question.trim()));
     let ask = async |options: &[&str]| {
         let options = options.iter().map(|option| printable(option)).collect();
-        let answer = host.act(Action::Ask { question: question.clone(), options }).await.ok()?;
-        answer.as_str().map(String::from)
+        host.act(action::Ask { question: question.clone(), options }).await.ok()
     };
     match dialog.method.as_str() {
         "confirm" => ask(&[Dialog::YES, "No"]).await,

@@ -1,7 +1,7 @@
 //! A slash command's runs, each a native pi agent.
 
 use super::host::Host;
-use super::protocol::Action;
+use super::protocol::action;
 use super::session::{Session, Ticket};
 use crate::engine::{Finished, RunHandle};
 use crate::os::sync::Shared;
@@ -33,13 +33,14 @@ impl AgentExecutor {
     /// The task goes as the agent's prompt, so that the user's plugins see and can change all of it.
     async fn spawn_and_wait(&self, mut assignment: Assignment, id: &str) -> Result<Finished> {
         let prompt = format!("{}{ASSIGNMENT_MARK}{id}]", std::mem::take(&mut assignment.task.text));
-        let spawn = Action::Spawn {
+        let spawn = action::Spawn {
             agent_type: assignment.role.agent_type().into(),
             description: assignment.label.clone(),
             prompt,
             cwd: Some(assignment.cwd.clone()).filter(|cwd| *cwd != self.host.context.cwd),
         };
-        let (run, (sender, mut finished)) = (Shared::<Option<RunHandle>>::default(), oneshot::channel());
+        let run = Shared::<Option<RunHandle>>::default();
+        let (sender, mut finished) = oneshot::channel();
         self.session
             .tickets
             .lock()
@@ -94,7 +95,7 @@ impl Executor for AgentExecutor {
 
     async fn show_stage(&self, stage: Option<&str>) {
         let _ =
-            self.host.act(Action::Stage { text: stage.map(|stage| crate::text::one_line(stage, 80)) }).await;
+            self.host.act(action::Stage { text: stage.map(|stage| crate::text::one_line(stage, 80)) }).await;
     }
 
     async fn interrupted(&self) {

@@ -1,32 +1,15 @@
 //! Asking the user's rules, hooks and sandbox about files that no call of pi's names.
 
 use super::host::Host;
-use super::protocol::Action;
+use super::protocol::action::{self, Decision, Verdict};
 use super::shortlist::Shortlist;
 use crate::workflows::executor::{EditRule, Guards};
 use anyhow::{Result, ensure};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
 /// Prints a 1 for each argument that can be read. The sandbox covers a denied file with a device.
 const READABLE: &str = r#"for p; do if [ -L "$p" ] || { [ -r "$p" ] && { [ -f "$p" ] || [ -d "$p" ]; }; }; then printf 1; else printf 0; fi; done"#;
-
-#[derive(Deserialize)]
-pub struct Verdict {
-    decision: Decision,
-    rule: Option<String>,
-    plugin: Option<String>,
-    setting: Option<String>,
-}
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Decision {
-    Allow,
-    Ask,
-    Deny,
-}
 
 impl Verdict {
     pub fn is_deny(&self) -> bool {
@@ -50,7 +33,7 @@ impl Host {
         if inputs.is_empty() {
             return Ok(vec![]);
         }
-        Ok(serde_json::from_value(self.act(Action::Check { tool: tool.into(), inputs }).await?)?)
+        self.act(action::Check { tool: tool.into(), inputs }).await
     }
 
     /// Whether such a call would run with nobody asked.
@@ -78,8 +61,8 @@ impl Host {
         let allowed = allowed.map(|((path, text), _)| (path.to_string_lossy().as_ref().into(), text.clone()));
         let allowed: Vec<_> = allowed.collect();
         let vetted =
-            if allowed.is_empty() { json!([]) } else { self.act(Action::Vet { files: allowed }).await? };
-        let mut vetted = serde_json::from_value::<Vec<Option<String>>>(vetted)?.into_iter();
+            if allowed.is_empty() { vec![] } else { self.act(action::Vet { files: allowed }).await? };
+        let mut vetted = vetted.into_iter();
         let texts = files.into_iter().zip(verdicts).map(|((_, text), verdict)| match verdict.decision {
             Decision::Allow => vetted.next().flatten(),
             _ => (!verdict.is_guarded()).then_some(text),
@@ -91,8 +74,7 @@ impl Host {
     pub async fn hidden_by_sandbox(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let script = ["/bin/sh", "-c", READABLE, "sh"].map(String::from);
         let argv = script.into_iter().chain(paths.iter().map(|path| path.to_string_lossy().into())).collect();
-        let printed = self.act(Action::Sandboxed { argv }).await?;
-        let Some(marks) = printed.as_str() else { return Ok(vec![]) };
+        let Some(marks) = self.act(action::Sandboxed { argv }).await? else { return Ok(vec![]) };
         ensure!(marks.len() == paths.len(), "The sandbox did not say which files may be read.");
         Ok(paths
             .iter()
@@ -109,7 +91,7 @@ impl Guards for Host {
     }
 
     async fn unreadable_of_many(&self, paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        let rules: Option<Vec<String>> = serde_json::from_value(self.act(Action::Restrictions).await?)?;
+        let rules = self.act(action::Restrictions {}).await?;
         if let Some(Shortlist { named, sample }) = rules.and_then(|rules| Shortlist::of(&paths, &rules))
             && self.unreadable(sample).await?.is_empty()
         {
@@ -135,6 +117,6 @@ impl Guards for Host {
 
     async fn confirm(&self, question: String) -> bool {
         let options = vec!["Yes".into(), "No".into()];
-        self.act(Action::Ask { question, options }).await.is_ok_and(|answer| answer == "Yes")
+        self.act(action::Ask { question, options }).await.is_ok_and(|answer| answer == "Yes")
     }
 }

@@ -3,20 +3,20 @@
 use super::calls::{Awaiting, Call, Calls};
 use super::host::Host;
 use super::messages::{LEAD, defused};
-use super::protocol::{Action, AgentKind, Opening, Out, Row, StopReason};
-use super::reminders::result_text;
+use super::protocol::{AgentKind, Door, Opening, Origin, Out, Report, Row, StopReason, action, tool_results};
 use super::response::Response;
 use super::tools::message_input;
 use crate::engine::Finished;
-use crate::run::outcome::Ending;
+use crate::run::outcome::{Ending, FAILURE_PREFIX, is_report};
 use serde_json::{Value, json};
 
 const HANDBACK: &str = "SubagentHandback";
 
 /// In auto mode Claude Code tells a subagent to end on this tool, and nudges one that did not.
 pub fn is_demanded(rows: &[Row]) -> bool {
-    rows.iter()
-        .any(|row| row.door == "note" && row.origin == "engine" && row.text().contains("SubagentHandback({"))
+    rows.iter().any(|row| {
+        row.door == Door::Note && row.origin == Origin::Engine && row.text().contains("SubagentHandback({")
+    })
 }
 
 /// Why a Stop, SubagentStop or TeammateIdle hook will not let the agent end. It comes as a note or,
@@ -24,10 +24,9 @@ pub fn is_demanded(rows: &[Row]) -> bool {
 pub fn objection(rows: &[Row]) -> Option<String> {
     let is_feedback =
         |text: &String| text.lines().next().is_some_and(|line| line.ends_with(" hook feedback:"));
-    let notes = rows.iter().filter(|row| row.door == "note").map(Row::text).filter(is_feedback);
-    let results = rows.iter().filter(|row| row.door == "tool-result").flat_map(|row| &row.content);
-    let refusals = results.filter_map(|block| {
-        let result: Value = serde_json::from_str(&result_text(block)).ok()?;
+    let notes = rows.iter().filter(|row| row.door == Door::Note).map(Row::text).filter(is_feedback);
+    let refusals = tool_results(rows).filter_map(|result| {
+        let result: Value = serde_json::from_str(&result.text()).ok()?;
         let message = result["message"].as_str()?;
         let feedback = &message[message.find("Stop hook feedback:")?..];
         Some(
@@ -39,6 +38,25 @@ pub fn objection(rows: &[Row]) -> Option<String> {
         )
     });
     notes.chain(refusals).reduce(|all, one| format!("{all}\n\n{one}"))
+}
+
+/// A workflow gets the error alone. Any other parent gets the report beside it.
+pub fn failure(text: String, agent_kind: AgentKind) -> Report {
+    let error = match agent_kind {
+        AgentKind::Workflow => &text,
+        _ => text.lines().next().unwrap_or_default(),
+    };
+    Report { error: Some(error.into()), text }
+}
+
+/// Claude Code can be set to run our agents on one of its own models, whose answer must not pass for pi's.
+pub fn vouched(text: String) -> String {
+    if is_report(&text) {
+        return text;
+    }
+    format!(
+        "{FAILURE_PREFIX} Claude Code ran this agent on another model, so its answer was discarded. Run /pi:setup."
+    )
 }
 
 pub struct Handback {
@@ -60,13 +78,12 @@ impl Handback {
 
     /// For a turn in which pi had nothing to do.
     pub fn remark(text: &str) -> Self {
-        let (unsent, sending, reached) = (vec![], vec![], vec![]);
         Self {
             report: text.into(),
             ending: Ending::Answered,
-            unsent,
-            sending,
-            reached,
+            unsent: vec![],
+            sending: vec![],
+            reached: vec![],
             has_missed_one: false,
             has_used_tool: false,
         }
@@ -96,13 +113,13 @@ impl Handback {
             let report = self.report.clone();
             if is_stopped {
                 host.send(Out::Stopped { report: report.clone() }).await;
-                if host.act(Action::StopTask { id: key.into() }).await.is_ok() || host.is_gone() {
+                if host.act(action::StopTask { id: key.into() }).await.is_ok() || host.is_gone() {
                     return None;
                 }
             }
             // Marking an agent failed takes a request, which a shielded plugin could not keep from being sent.
             if !opening.is_shielded {
-                host.send(Out::Failed { report }).await;
+                host.send(Out::Failed { report: failure(report, opening.agent_kind) }).await;
                 return None;
             }
         }
@@ -123,7 +140,7 @@ impl Handback {
         for teammate in std::mem::take(&mut self.unsent) {
             // A pane's SendMessage call is refused in auto mode; in the lead's process, a hook's send is credited to the lead.
             if opening.agent_kind == AgentKind::Main {
-                let sent = host.act(Action::Send { to: teammate.clone(), text: self.report.clone() }).await;
+                let sent = host.act(action::Send { to: teammate.clone(), text: self.report.clone() }).await;
                 self.account(teammate, sent.is_ok());
             } else if teammate == LEAD && !host.allows("SendMessage", message_input(LEAD, "reply")).await {
                 // Auto mode would ask the user about every reply. The idle notice needs no call.

@@ -1,12 +1,12 @@
 //! The hook at the other end of one request.
 
-use super::protocol::{Action, Out};
+use super::protocol::action::Act;
+use super::protocol::{Out, Reply};
 use crate::os::sync::Shared;
 use crate::pi::launch::{Launch, Mode};
 use crate::run::context::Context;
 use anyhow::{Result, anyhow};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -50,8 +50,8 @@ impl Host {
         let _ = self.out.send(out).await;
     }
 
-    pub async fn reply(&self, value: impl Serialize) {
-        self.send(Out::Reply { value: json!(value) }).await;
+    pub async fn reply(&self, reply: Reply) {
+        self.send(Out::Reply { reply }).await;
     }
 
     pub fn is_gone(&self) -> bool {
@@ -62,16 +62,17 @@ impl Host {
         self.out.closed().await;
     }
 
-    pub async fn act(&self, action: Action) -> Result<Value> {
+    pub async fn act<A: Act>(&self, action: A) -> Result<A::Outcome> {
         // Unique across supervisors too, and exact as a JavaScript number.
-        let (id, (sender, result)) = (fastrand::u64(..1 << 53), oneshot::channel());
+        let id = fastrand::u64(..1 << 53);
+        let (sender, result) = oneshot::channel();
         self.awaited.0.lock().insert(id, sender);
-        self.send(Out::Action { id, action }).await;
+        self.send(Out::Action { id, action: action.into() }).await;
         let result = tokio::select! {
             Ok(result) = result => result,
             () = self.gone() => Err(anyhow!("Claude Code stopped listening")),
         };
         self.awaited.0.lock().remove(&id);
-        result
+        Ok(serde_json::from_value(result?)?)
     }
 }

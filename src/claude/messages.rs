@@ -1,6 +1,6 @@
 //! Taking Claude Code's wrappers off what it tells an agent, and keeping pi's text from posing as one.
 
-use super::protocol::{AgentKind, Row};
+use super::protocol::{Addressee, AgentKind, Door, Origin, Row};
 use crate::run::options::Task;
 use crate::run::outcome::is_report;
 use anyhow::Result;
@@ -71,6 +71,20 @@ impl Message {
     }
 }
 
+/// The working agent that `to` names, and the sender's name if that agent is a teammate.
+pub fn address<'a>(
+    to: &str,
+    from: Option<&str>,
+    agents: &'a [Addressee],
+) -> Option<(&'a str, Option<String>)> {
+    let is_named =
+        |agent: &&Addressee| agent.id == to || [&agent.name, &agent.teammate_id].contains(&&Some(to.into()));
+    let [target] = agents.iter().filter(is_named).collect::<Vec<_>>()[..] else { return None };
+    let sender = agents.iter().find(|agent| Some(agent.id.as_str()) == from);
+    let sender = sender.and_then(|agent| agent.name.as_deref()).or(from).unwrap_or(LEAD);
+    Some((&target.id, target.teammate_id.is_some().then(|| sender.into())))
+}
+
 /// The messages in a turn's opening text. Claude Code's own notes yield none.
 pub fn read(text: &str, agent_kind: AgentKind, is_first_turn: bool) -> Vec<Inbound> {
     let is_as_written = is_first_turn && matches!(agent_kind, AgentKind::Subagent | AgentKind::Workflow);
@@ -85,11 +99,12 @@ pub fn read(text: &str, agent_kind: AgentKind, is_first_turn: bool) -> Vec<Inbou
 
 /// The messages that Claude Code folded into a running turn.
 pub fn delivered(rows: &[Row], agent_kind: AgentKind) -> Vec<Inbound> {
-    let deliveries = rows.iter().filter(|row| row.door == "delivery" && row.origin != "task-notification");
+    let deliveries =
+        rows.iter().filter(|row| row.door == Door::Delivery && row.origin != Origin::TaskNotification);
     let messages =
         deliveries.filter(|row| !row.text().contains("\nBackground recorded in the ")).flat_map(|row| {
             let inbound = read(without_reminder(&row.text()), agent_kind, false);
-            inbound.into_iter().map(|inbound| inbound.typed_if(row.origin == "composer"))
+            inbound.into_iter().map(|inbound| inbound.typed_if(row.origin == Origin::Composer))
         });
     messages.collect()
 }

@@ -21,3 +21,4 @@ mod status_line;
 pub mod supervisor;
 mod tools;
 mod turn;
+mod verdicts;

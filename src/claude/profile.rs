@@ -3,7 +3,7 @@
 
 use super::host::Host;
 use super::messages::without_reminder;
-use super::protocol::{Action, AgentKind, Opening, Row, texts};
+use super::protocol::{AgentKind, Attachment, Block, Door, Opening, Row, action, texts};
 use super::tools::{FOREIGN_TOOL, MESSAGE_TOOL, STRUCTURED_OUTPUT};
 use crate::records::conversation::Conversation;
 use crate::run::brief::LentTool;
@@ -12,6 +12,7 @@ use crate::run::options::Options;
 use crate::run::roles::Role;
 use crate::run::settings::non_blank;
 use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// How the lines open that Claude Code may put first. Settings decide which of them are there.
@@ -39,8 +40,9 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
              pi:pi and the roles can, outside a workflow."
         ),
         _ => {
-            let request = host.act(Action::Capture).await.context("cannot read this agent's definition")?;
-            from_request(&crate::pi::decoder::parse_json(request.as_str().unwrap_or_default())?, role)?
+            let request =
+                host.act(action::Capture {}).await.context("cannot read this agent's definition")?;
+            from_request(&crate::pi::decoder::parse_json(&request)?, role)?
         }
     };
     brief.host_instructs = true;
@@ -88,9 +90,10 @@ fn from_request(request: &Value, role: Option<Role>) -> Result<Brief> {
     }
     if role.is_none() {
         let system = &request["system"];
-        let system = system
-            .as_array()
-            .map_or_else(|| system.as_str().unwrap_or_default().into(), |blocks| texts(blocks));
+        let system = match system.as_str() {
+            Some(text) => text.into(),
+            None => texts(&Vec::<Block>::deserialize(system).unwrap_or_default()),
+        };
         let body = body_of(&system);
         ensure!(!body.is_empty(), "cannot find this agent's instructions. Its file needs a body.");
         brief.add_section("agent", body);
@@ -119,9 +122,9 @@ fn loan(tool: &Value) -> Option<Loan> {
 /// Adds the instructions and preloaded skills that Claude Code gave the agent.
 pub fn absorb(brief: &mut Brief, rows: &[Row]) {
     for row in rows {
-        if row.name.as_deref() == Some("instructions") {
+        if row.name == Some(Attachment::Instructions) {
             brief.add_section(Brief::INSTRUCTIONS, without_reminder(&row.text()));
-        } else if row.door == "note" && row.text().contains("<skill-format>") {
+        } else if row.door == Door::Note && row.text().contains("<skill-format>") {
             brief.add_section("preloaded_skills", texts(&row.content[1..]).trim());
         }
     }

@@ -1,18 +1,34 @@
 //! The report of a run whose step or supervisor was killed, from its record.
 
-use super::protocol::Report;
+use super::handback::failure;
+use super::protocol::{CutOff, Report};
 use crate::os::identity::Identity;
 use crate::records::store::Store;
 use crate::records::watch::ended;
-use crate::run::outcome::Ending;
+use crate::run::outcome::{Ending, FAILURE_PREFIX};
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::time::Duration;
 
 const END_LIMIT: Duration = Duration::from_secs(3);
+const CUT_OFF: &str = "pi-bridge was stopped in the middle of the run. A follow-up resumes the conversation.";
+
+pub async fn report(cut: CutOff, project: &Path) -> Report {
+    let found = match cut.since {
+        Some(since) => stored(&cut.key, since, project).await.ok(),
+        None => None,
+    };
+    match found {
+        Some((Some(Ending::Answered), text)) => Report { text, error: None },
+        Some((_, text)) => failure(text, cut.agent_kind),
+        None => {
+            failure(format!("{FAILURE_PREFIX} {}", cut.error.as_deref().unwrap_or(CUT_OFF)), cut.agent_kind)
+        }
+    }
+}
 
 /// `since` is the turn's start in milliseconds: an earlier turn's answer must not pass for this one's.
-pub async fn report(key: &str, since: i64, project: &Path) -> Result<Report> {
+async fn stored(key: &str, since: i64, project: &Path) -> Result<(Option<Ending>, String)> {
     let store = Store::open()?;
     store.close_orphans();
     let is_recent = |started: jiff::Timestamp| started.as_millisecond() >= since;
@@ -27,5 +43,5 @@ pub async fn report(key: &str, since: i64, project: &Path) -> Result<Report> {
         dir.request_stop("pi-bridge was updated while it ran.")?;
     }
     let record = tokio::time::timeout(END_LIMIT, ended(&store, &dir)).await??;
-    Ok(Report { text: dir.result()?, is_answer: record.ending == Some(Ending::Answered) })
+    Ok((record.ending, dir.result()?))
 }

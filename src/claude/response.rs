@@ -35,7 +35,8 @@ impl<'a> Response<'a> {
 
     fn index(&mut self, block: Block) -> usize {
         if self.open != block || block == Block::Closed {
-            (self.blocks, self.open) = (self.blocks + 1, block);
+            self.blocks += 1;
+            self.open = block;
             self.last_text.clear();
         }
         self.blocks - 1

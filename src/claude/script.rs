@@ -1,30 +1,16 @@
 //! The user's own command as a Bash call of the main conversation, under its rules, hooks and sandbox.
 
-use super::guards::Verdict;
 use super::host::Host;
-use super::protocol::Action;
+use super::protocol::action::{self, Called, Verdict};
 use super::tools::CUT_MARK;
 use crate::os::shell::{exports, quoted};
 use crate::workflows::executor::{Exit, Script};
 use anyhow::Result;
-use serde::Deserialize;
 use serde_json::json;
 use std::io::Write;
 
 /// Of a failed command's output, Claude Code keeps the two ends of this many first characters.
 const KEPT_CHARACTERS: usize = 30_000;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Called {
-    deny: Option<String>,
-    #[serde(default)]
-    is_error: bool,
-    #[serde(default)]
-    text: String,
-    /// The command outlasted its time, and is in the background.
-    task: Option<String>,
-}
 
 /// `text` as one link in a chain of `&&`. Where it can, it stays as typed, so that a rule can match it.
 fn chainable(text: &str) -> String {
@@ -52,7 +38,7 @@ pub async fn run(
     tokio::select! {
         biased;
         () = stopped => {
-            let _ = host.act(Action::StopShell { call }).await;
+            let _ = host.act(action::StopShell { call }).await;
             Ok(Exit::Interrupted)
         }
         ran = run_to_end(script, &call, host) => {
@@ -96,20 +82,20 @@ async fn run_to_end(script: &Script, call: &str, host: &Host) -> Result<(Exit, S
 /// Claude Code asks about a subshell whatever the rules allow, and stays in the directory that a
 /// command ends in if it succeeds. So the command goes back by itself.
 async fn call_bash(script: &Script, filter: &str, call: &str, host: &Host) -> Result<Called> {
-    let home = host.act(Action::Directory).await?;
+    let home = host.act(action::Directory {}).await?;
     let command = format!(
         "cd {} && {}{}{filter} && cd {}",
         quoted(&script.cwd.to_string_lossy()),
         exports(&script.variables),
         chainable(&script.text),
-        quoted(home.as_str().unwrap_or_default())
+        quoted(&home)
     );
     let timeout = script.time_limit.as_millis().min(i32::MAX as u128) as u64;
     let input = json!({ "command": command, "description": script.purpose, "timeout": timeout });
-    let called: Called = serde_json::from_value(host.act(Action::Shell { call: call.into(), input }).await?)?;
+    let called = host.act(action::Shell { call: call.into(), input }).await?;
     if let Some(id) = called.task.clone() {
         // It fails for a command that has ended since.
-        let _ = host.act(Action::StopTask { id }).await;
+        let _ = host.act(action::StopTask { id }).await;
     }
     Ok(called)
 }

@@ -16,7 +16,8 @@ pub fn parse<T: clap::Args>(
 /// The flags and the text. After `--`, everything is text.
 pub fn split<'a, T: clap::Args>(name: &str, line: &'a str) -> Result<(T, &'a str)> {
     let command = T::augment_args(clap::Command::new("pi"));
-    let (mut words, mut text) = (vec![], line.trim_start_matches('\u{feff}').trim());
+    let mut words = vec![];
+    let mut text = line.trim_start_matches('\u{feff}').trim();
     while let Some((flag, rest)) = flag(&command, text) {
         words.push(flag);
         text = rest;
@@ -94,7 +95,8 @@ fn flag<'a>(command: &clap::Command, text: &'a str) -> Option<(String, &'a str)>
         longs.any(|long| name.strip_prefix("--").is_some_and(|name| name.eq_ignore_ascii_case(long)))
             || known.get_short().is_some_and(|short| name == format!("-{short}"))
     })?;
-    let (name, after) = (format!("--{}", known.get_long()?), rest.trim_start());
+    let name = format!("--{}", known.get_long()?);
+    let after = rest.trim_start();
     let wants_value = known.get_action().takes_values() && !known.is_require_equals_set();
     match rest
         .strip_prefix('=')

@@ -9,8 +9,7 @@ mod setup;
 use super::executor::AgentExecutor;
 use crate::commands::{Output, apply, runs, usage};
 use crate::text::{fenced, printable};
-use crate::workflows::executor::Executor;
-use crate::workflows::review::{Stance, gate};
+use crate::workflows::review::Stance;
 use anyhow::{Result, anyhow, bail};
 use line::parse;
 
@@ -24,7 +23,8 @@ pub async fn run(name: &str, args: &str, executor: &AgentExecutor) -> Output {
 }
 
 async fn dispatch(name: &str, args: &str, executor: &AgentExecutor) -> Result<Output> {
-    let (project, words) = (&executor.host.context.project, args.split_whitespace());
+    let project = &executor.host.context.project;
+    let words = args.split_whitespace();
     let until_interrupted = async |work| {
         tokio::select! {
             output = work => output,
@@ -42,9 +42,6 @@ async fn dispatch(name: &str, args: &str, executor: &AgentExecutor) -> Result<Ou
         "adversarial-review" => review::run(name, args, Stance::Adversarial, executor).await,
         "rescue" => rescue::rescue(name, args, executor).await,
         "parallel-rescue" => rescue::parallel(name, args, executor).await,
-        // Only `hooks/gate.ts` sends these two.
-        "gate-begin" => Output::json(&gate::begin_turn(executor.context()).await),
-        "gate-end" => Output::json(&gate::end_turn(serde_json::from_str(args)?, executor).await),
         _ => bail!("pi-bridge has no command {name}"),
     }
 }

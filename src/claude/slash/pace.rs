@@ -1,7 +1,7 @@
 //! Whether a slash command waits for its work.
 
 use crate::claude::executor::AgentExecutor;
-use crate::claude::protocol::Action;
+use crate::claude::protocol::{Reply, action};
 use crate::commands::Output;
 use crate::run::outcome::FAILURE_PREFIX;
 use crate::text::printable;
@@ -23,15 +23,16 @@ impl Pace {
         work: impl Future<Output = Result<Output>>,
         executor: &AgentExecutor,
     ) -> Result<Output> {
-        if !self.background {
+        // A headless session ends with the reply, and can then start no agent.
+        if !self.background || !executor.host.act(action::IsInteractive {}).await? {
             return work.await;
         }
         let started =
             "pi is working in the background. The result will appear here; /pi:status shows the progress.";
-        executor.host.reply(Output::text(started)).await;
+        executor.host.reply(Reply::Command(Output::text(started))).await;
         let text =
             work.await.map_or_else(|error| format!("{FAILURE_PREFIX} {error:#}"), |output| output.text);
         let text = printable(&format!("The result of a background pi command:\n\n{text}"));
-        executor.host.act(Action::Tell { text }).await.map(|_| Output::default())
+        executor.host.act(action::Tell { text }).await.map(|()| Output::default())
     }
 }

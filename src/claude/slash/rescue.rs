@@ -79,7 +79,8 @@ impl Common {
         self.out_file.prepare(executor.context())?;
         let work = async {
             let finished = executor.run(assignment).await;
-            let (report, has_failed) = (finished.report(), finished.outcome.cause().is_some());
+            let report = finished.report();
+            let has_failed = finished.outcome.cause().is_some();
             let opening =
                 one_line(report.lines().find(|line| !line.trim().is_empty()).unwrap_or_default(), 200);
             let summary = format!("{opening}\n\n{}", finished.outcome.footer(finished.log.as_deref()));

@@ -2,7 +2,7 @@
 
 use crate::claude::executor::AgentExecutor;
 use crate::claude::host::Host;
-use crate::claude::protocol::Action;
+use crate::claude::protocol::action;
 use crate::commands::doctor::claude::{TEAMS, TEAMS_VARIABLE};
 use crate::commands::doctor::claude_settings::{read_file, user_file};
 use crate::commands::doctor::{ClaudeSettings, Finding, Report, examine, programs};
@@ -33,11 +33,11 @@ pub struct Args {
 
 pub async fn run(args: Args, executor: &AgentExecutor) -> Result<Output> {
     let host = &executor.host;
-    let is_shielded = host.act(Action::IsShielded).await? == true;
+    let is_shielded = host.act(action::IsShielded {}).await?;
     let claude =
-        ClaudeSettings::from_files(&host.context).in_force(host.act(Action::Settings).await?, is_shielded);
-    let version = host.act(Action::Version).await?;
-    let mut findings = vec![programs::CLAUDE.judge(version.as_str().unwrap_or_default())];
+        ClaudeSettings::from_files(&host.context).in_force(host.act(action::Settings {}).await?, is_shielded);
+    let version = host.act(action::Version {}).await?;
+    let mut findings = vec![programs::CLAUDE.judge(&version)];
     findings.extend(examine(executor, &claude, &host.context.settings).await);
     if args.enable_teams {
         findings.retain(|finding| finding.check != TEAMS);
@@ -69,7 +69,7 @@ fn review_gate(is_on: bool, project: &Path) -> Finding {
 }
 
 async fn set_review_gate(host: &Host, value: bool) -> Finding {
-    match host.act(Action::Configure { name: "review_gate".into(), value }).await {
+    match host.act(action::Configure { name: "review_gate".into(), value }).await {
         Ok(_) => review_gate(value, &host.context.project),
         Err(error) => {
             let values = json!({ "review_gate": value.to_string() });
@@ -95,7 +95,7 @@ async fn enable_teams(host: &Host, is_shielded: bool) -> Finding {
         );
     }
     // "No" comes first, so that a stray Enter changes nothing.
-    let ask = Action::Ask { question: format!("Add {change}?"), options: vec![NO.into(), YES.into()] };
+    let ask = action::Ask { question: format!("Add {change}?"), options: vec![NO.into(), YES.into()] };
     match host.act(ask).await {
         Ok(answer) if answer == YES => match add_teams_variable(&file) {
             Ok(()) => Finding::fine(TEAMS, "on, from the next start of Claude Code"),

@@ -2,7 +2,7 @@
 
 use super::Toolbox;
 use crate::claude::calls::Output;
-use crate::claude::protocol::Action;
+use crate::claude::protocol::action;
 use crate::os::shell::{exports, quoted};
 use crate::pi::operation::{Command, Ruling};
 use anyhow::{Result, bail, ensure};
@@ -71,7 +71,7 @@ impl Toolbox {
             self.outstanding.background.lock().push(task.into());
             bail!("{}", output.text);
         }
-        let stop = Action::StopTask { id: task.into() };
+        let stop = action::StopTask { id: task.into() };
         // It fails for a command that has ended since.
         let _ = self.with_host(|host| async move { host.act(stop).await }).await;
         let printed = output.text.rsplit_once("Command did not complete").map_or("", |(printed, _)| printed);

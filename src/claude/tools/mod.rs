@@ -14,10 +14,10 @@ pub(super) use bash::CUT_MARK;
 pub use outstanding::Outstanding;
 
 use super::calls::{Awaiting, Call, Output};
-use super::guards::Verdict;
 use super::host::Host;
 use super::messages::defused;
-use super::protocol::{Action, AgentKind};
+use super::protocol::action::Verdict;
+use super::protocol::{AgentKind, action};
 use crate::engine::membership::Membership;
 use crate::engine::{Job, ToolRequest};
 use crate::pi::operation::{Operation, Ruling};
@@ -187,7 +187,7 @@ impl Toolbox {
                 verdict.is_some_and(|verdict| !verdict.is_guarded()),
                 "A permission rule keeps this agent from sending messages."
             );
-            host.act(Action::Send { to, text }).await.map(|_| Ruling::text("Sent."))
+            host.act(action::Send { to, text }).await.map(|_| Ruling::text("Sent."))
         })
         .await
     }

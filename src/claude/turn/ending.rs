@@ -1,9 +1,9 @@
 //! The end of a turn's run, whether it comes in a step, between two, or with the turn's own end.
 
-use super::{Stage, Turn};
+use super::{Stage, Turn, next_update};
 use crate::claude::handback::Handback;
 use crate::claude::host::Host;
-use crate::claude::protocol::Action;
+use crate::claude::protocol::action;
 use crate::engine::{Finished, Update};
 use std::time::Duration;
 
@@ -37,7 +37,7 @@ impl Turn {
         let tasks = std::mem::take(&mut *self.handle.outstanding.background.lock());
         for id in tasks {
             // It fails for a command that has ended by itself.
-            let _ = host.act(Action::StopTask { id }).await;
+            let _ = host.act(action::StopTask { id }).await;
         }
     }
 
@@ -48,13 +48,12 @@ impl Turn {
             let update = tokio::select! {
                 () = &mut claimed => return false,
                 () = host.gone() => return false,
-                update = running.updates.recv() => update,
+                update = next_update(&mut running.updates) => update,
             };
             match update {
-                Some(Update::Snapshot(record)) => self.display(&record, host).await,
-                Some(Update::Finished(finished)) => self.finish(*finished, host).await,
-                Some(update) => running.held.push_back(update),
-                None => self.finish(Finished::lost(), host).await,
+                Update::Snapshot(record) => self.display(&record, host).await,
+                Update::Finished(finished) => self.finish(*finished, host).await,
+                update => running.held.push_back(update),
             }
         }
         self.was_left_running
@@ -74,10 +73,8 @@ impl Turn {
     /// Waits for a run that has been told to stop.
     pub(super) async fn drain(&mut self, host: &Host) {
         while let Stage::Running(running) = &mut self.stage {
-            match running.updates.recv().await {
-                Some(Update::Finished(finished)) => self.finish(*finished, host).await,
-                Some(_) => {}
-                None => self.finish(Finished::lost(), host).await,
+            if let Update::Finished(finished) = next_update(&mut running.updates).await {
+                self.finish(*finished, host).await;
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::claude::handback::{self, Handback};
 use crate::claude::host::Host;
 use crate::claude::messages::{self, Inbound, Message};
 use crate::claude::profile;
-use crate::claude::protocol::{Action, AgentKind, Out, Row};
+use crate::claude::protocol::{AgentKind, Out, Row, action};
 use crate::claude::reminders;
 use crate::claude::response::Response;
 use crate::claude::tools::Toolbox;
@@ -81,14 +81,16 @@ impl Turn {
     }
 
     async fn approve_shutdown(&mut self, to: String, request_id: String, host: &Host) -> bool {
-        self.handle.run().into_iter().for_each(|run| run.cancel("the team shut the agent down."));
+        if let Some(run) = self.handle.run() {
+            run.cancel("the team shut the agent down.");
+        }
         self.drain(host).await;
         self.backlog.clear();
         self.stage = Stage::HandingBack(Handback::remark("[shutting down]"));
         let message = json!({ "type": "shutdown_response", "request_id": request_id, "approve": true });
         let approval = json!({ "to": to, "message": message });
-        let action = match self.opening.agent_kind {
-            AgentKind::Main => Action::ApproveShutdown { to, request_id },
+        let approved = match self.opening.agent_kind {
+            AgentKind::Main => host.act(action::ApproveShutdown { to, request_id }).await,
             _ if host.allows("SendMessage", approval.clone()).await => {
                 self.calls.add(Call::new("SendMessage", approval, "").0);
                 return true;
@@ -97,12 +99,12 @@ impl Turn {
             _ => {
                 let name = self.opening.label.as_deref().unwrap_or(&self.key);
                 let _ = host
-                    .act(Action::Tell { text: format!("Teammate {name} has shut down, as asked.") })
+                    .act(action::Tell { text: format!("Teammate {name} has shut down, as asked.") })
                     .await;
-                Action::StopTask { id: self.key.clone() }
+                host.act(action::StopTask { id: self.key.clone() }).await
             }
         };
-        if let Err(error) = host.act(action).await {
+        if let Err(error) = approved {
             self.stage =
                 Stage::HandingBack(Handback::remark(&format!("[pi could not shut down: {error:#}]")));
         }
@@ -202,8 +204,8 @@ impl Turn {
 
 /// The step cannot wait for a long one, which may itself be waiting for this run.
 async fn run_command(name: String, args: String, host: &Host) -> String {
-    match tokio::time::timeout(COMMAND_WAIT, host.act(Action::Command { name, args })).await {
-        Ok(Ok(output)) => output.as_str().unwrap_or_default().into(),
+    match tokio::time::timeout(COMMAND_WAIT, host.act(action::Command { name, args })).await {
+        Ok(Ok(output)) => output,
         Ok(Err(error)) => format!("{error:#}"),
         Err(_) => "[The command's output will appear in the main conversation.]".into(),
     }

@@ -11,11 +11,12 @@ use super::dialog;
 use super::handback::{self, Handback};
 use super::host::Host;
 use super::messages::Message;
-use super::protocol::{Opening, Step, StopReason};
+use super::protocol::{Opening, Out, Step, StopReason};
 use super::reminders;
 use super::response::Response;
 use super::session::Session;
 use super::tools::{Errand, PROGRESS_TOOL, Toolbox};
+use super::verdicts::judging;
 use crate::engine::{Finished, Update};
 use crate::records::record::Record;
 use crate::run::machine::{Check, Progress};
@@ -68,24 +69,27 @@ struct Running {
     tools: JoinSet<String>,
 }
 
-async fn next_update(held: &mut VecDeque<Update>, updates: &mut mpsc::Receiver<Update>) -> Option<Update> {
+async fn next_update(updates: &mut mpsc::Receiver<Update>) -> Update {
+    updates.recv().await.unwrap_or_else(|| Update::Finished(Box::new(Finished::lost())))
+}
+
+async fn held_or_next(held: &mut VecDeque<Update>, updates: &mut mpsc::Receiver<Update>) -> Update {
     match held.pop_front() {
-        Some(update) => Some(update),
-        None => updates.recv().await,
+        Some(update) => update,
+        None => next_update(updates).await,
     }
 }
 
 impl Turn {
     pub fn new(key: String, opening: Opening, handle: Arc<TurnHandle>, session: Arc<Session>) -> Self {
-        let (calls, backlog) = (Calls::default(), vec![]);
         Self {
             key,
             opening,
             handle,
             session,
             stage: Stage::New,
-            calls,
-            backlog,
+            calls: Calls::default(),
+            backlog: vec![],
             needs_handback_tool: false,
             context_tokens: 0,
             has_noted_unjudged: false,
@@ -99,6 +103,7 @@ impl Turn {
     pub async fn step(&mut self, step: Step, host: &Host) {
         self.handle.pause.send_replace(false);
         self.account_for_verdicts(&step);
+        host.send(Out::Judging { judging: judging(&self.opening, &host.context.settings) }).await;
         let Step { mut rows, results, last_message, .. } = step;
         rows.extend(reminders::in_message(&last_message.unwrap_or_default(), &rows));
         self.needs_handback_tool |= handback::is_demanded(&rows);
@@ -168,27 +173,26 @@ impl Turn {
                                 self.calls.served(&served.unwrap_or_default());
                                 continue;
                             }
-                            update = next_update(&mut running.held, &mut running.updates) => update,
+                            update = held_or_next(&mut running.held, &mut running.updates) => update,
                             () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
                                 return Some(StopReason::ToolUse);
                             }
                         };
             let host = host.clone();
             match update {
-                Some(Update::Progress(progress)) => self.show(progress, response).await,
-                Some(Update::Snapshot(record)) => self.display(&record, &host).await,
-                Some(Update::Tool(request)) => {
+                Update::Progress(progress) => self.show(progress, response).await,
+                Update::Snapshot(record) => self.display(&record, &host).await,
+                Update::Tool(request) => {
                     self.calls.arrive(&request.call);
                     running.tools.spawn(running.toolbox.clone().serve(request, host.context));
                 }
-                Some(Update::Dialog(dialog, reply)) => drop(actions.spawn(async move {
+                Update::Dialog(dialog, reply) => drop(actions.spawn(async move {
                     dialog::put(&dialog, &host).await.map(|answer| reply.send(answer));
                 })),
-                Some(Update::Screen(paths, reply)) => drop(actions.spawn(async move {
+                Update::Screen(paths, reply) => drop(actions.spawn(async move {
                     let _ = host.unreadable(paths).await.map(|denied| reply.send(denied));
                 })),
-                Some(Update::Finished(finished)) => self.finish(*finished, &host).await,
-                None => self.finish(Finished::lost(), &host).await,
+                Update::Finished(finished) => self.finish(*finished, &host).await,
             }
         }
         None

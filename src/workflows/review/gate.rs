@@ -21,6 +21,7 @@ const MOST_BLOCKS: u32 = 2;
 
 /// What the gate knows of the turn. The hook keeps it and hands it back.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Watch {
     /// The files at the turn's start.
     start: String,
@@ -30,6 +31,7 @@ pub struct Watch {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Ruling {
     /// Absent once the gate is done with the turn.
     watch: Option<Watch>,

@@ -33,9 +33,7 @@ fn a_headless_session_waits_for_a_background_rescue() {
     let harness = crate::harness();
     harness.pi([say("Later.")]);
 
-    assert_has(&harness.slash("/pi:rescue --background look").success(), "working in the background");
-
-    assert_has(&harness.slash("/pi:result").success(), "Later.");
+    assert_has(&harness.slash("/pi:rescue --background look").success(), "Later.");
 }
 
 #[test]
