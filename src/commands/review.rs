@@ -46,11 +46,21 @@ pub struct Args {
     pub out_file: OutFile,
 }
 
+/// The models that `flag` lists, each once. None without the flag.
+pub fn panel(flag: &str, list: Option<&str>) -> Result<Vec<String>> {
+    let Some(list) = list else { return Ok(vec![]) };
+    let mut models = comma_list(list);
+    ensure!(!models.is_empty(), "{flag} names no model");
+    let mut seen = HashSet::new();
+    models.retain(|model| seen.insert(model.to_lowercase()));
+    Ok(models)
+}
+
 impl Args {
-    fn target(&self, stance: Stance) -> Result<Target> {
+    fn target(&self) -> Result<Target> {
         let base = self.base.as_deref().map(|base| base.trim().to_owned());
         Ok(match (base, self.scope) {
-            (base, _) if self.incremental => Target::Incremental(base, stance),
+            (base, _) if self.incremental => Target::Incremental(base),
             (Some(_), Some(Scope::WorkingTree)) => {
                 bail!("--base reviews commits, so it cannot go with --scope working-tree")
             }
@@ -61,15 +71,18 @@ impl Args {
     }
 
     pub async fn report(&self, stance: Stance, focus: &str, executor: &impl Executor) -> Result<Report> {
-        let mut models = self.models.as_deref().map(comma_list).unwrap_or_default();
-        ensure!(self.models.is_none() || !models.is_empty(), "--models names no model");
-        let mut seen = HashSet::new();
-        models.retain(|model| seen.insert(model.to_lowercase()));
+        let mut models = panel("--models", self.models.as_deref())?;
         models.extend(self.model.as_deref().and_then(non_blank));
-        let (target, focus, shards) = (self.target(stance)?, focus.trim().into(), self.shards.into());
+        let review = Review {
+            target: self.target()?,
+            stance,
+            focus: focus.trim().into(),
+            models,
+            thinking: self.effort.thinking,
+            shards: self.shards.into(),
+            fixes: self.fix,
+        };
         self.out_file.prepare(executor.context())?;
-        Review { target, stance, focus, models, thinking: self.effort.thinking, shards, fixes: self.fix }
-            .run(executor)
-            .await
+        review.run(executor).await
     }
 }

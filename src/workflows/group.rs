@@ -4,6 +4,7 @@ use crate::engine::membership::{Membership, Spending};
 use crate::os::storage::random_id;
 use crate::records::summary::Summary;
 use crate::run::context::Context;
+use crate::run::outcome::{Ending, FAILURE_PREFIX};
 use crate::workflows::executor::{Assignment, Executor};
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
@@ -77,7 +78,6 @@ impl Group {
         failure: Option<String>,
         executor: &impl Executor,
     ) -> Option<String> {
-        use crate::run::outcome::Ending;
         let ending = match failure {
             Some(_) if self.is_stopped(executor) => {
                 Ending::Cancelled { cause: "the command was stopped.".into() }
@@ -85,13 +85,16 @@ impl Group {
             Some(cause) => Ending::Failed { cause },
             None => Ending::Answered,
         };
-        let ended = async { self.summary?.end(report, ending).await }.await;
+        let ended = match self.summary {
+            Ok(summary) => summary.end(report, ending).await,
+            Err(error) => Err(error),
+        };
         ended.err().map(|error| format!("This report was not recorded: {error:#}"))
     }
 
     /// Ends a command that has no report.
     pub async fn fail(self, error: anyhow::Error, executor: &impl Executor) -> anyhow::Error {
-        let report = format!("{} {error:#}", crate::run::outcome::FAILURE_PREFIX);
+        let report = format!("{FAILURE_PREFIX} {error:#}");
         self.end(&report, Some(format!("{error:#}")), executor).await;
         error
     }

@@ -58,10 +58,12 @@ impl RunJson {
     }
 
     pub fn of_finished(finished: &Finished) -> Self {
-        let unrecorded =
-            || Self { state: "failed", error: finished.outcome.cause().map(String::from), ..Self::default() };
-        let run =
-            finished.record.as_ref().map_or_else(unrecorded, |record| Self::of(record, finished.log.clone()));
+        let run = match &finished.record {
+            Some(record) => Self::of(record, finished.log.clone()),
+            None => {
+                Self { state: "failed", error: finished.outcome.cause().map(String::from), ..Self::default() }
+            }
+        };
         Self { answer: Some(finished.outcome.text.clone()), report: Some(finished.report()), ..run }
     }
 }

@@ -3,7 +3,7 @@
 use super::copies::{Copies, Results, stores};
 use super::patch::{git_apply, touched};
 use crate::os::git::Git;
-use crate::records::store::Store;
+use crate::records::store::{RunDir, Store};
 use crate::run::context::Context;
 use crate::text::{counted, fenced, listed};
 use crate::workflows::executor::{EditRule, Executor, Guards};
@@ -79,18 +79,19 @@ impl Args {
     }
 
     fn find(&self, context: &Context) -> Result<(String, Copies)> {
-        let (store, stores) = (Store::open()?, stores()?);
+        let store = Store::open()?;
+        let stores = stores()?;
+        // One that was refused before any model began has nothing to offer.
+        let has_patches = |dir: &RunDir| match Copies::load(&stores.join(dir.id())) {
+            Ok(race) => race.is_some_and(|race| !race.was_refused()),
+            Err(_) => true,
+        };
         let dir = match &self.run {
             Some(id) => store.whole_of(store.find(Some(id), &context.project)?),
-            // One that was refused before any model began has nothing to offer.
-            None => store
-                .list(Some(&context.project))
-                .into_iter()
-                .find(|dir| {
-                    Copies::load(&stores.join(dir.id()))
-                        .map_or(true, |race| race.is_some_and(|race| !race.was_refused()))
-                })
-                .context("this project has no race with patches")?,
+            None => {
+                let latest = store.list(Some(&context.project)).into_iter().find(has_patches);
+                latest.context("this project has no race with patches")?
+            }
         };
         let id = dir.id();
         let Some(race) = Copies::load(&stores.join(id))? else {
@@ -117,7 +118,8 @@ async fn obey_rules(paths: &[PathBuf], root: &Path, name: &str, guards: &impl Gu
         let ruled = paths.iter().zip(&rules).filter(|(_, rule)| **rule == wanted);
         ruled.filter_map(|(path, _)| path.strip_prefix(root).ok()).collect()
     };
-    let (denied, asked) = (under(EditRule::Deny), under(EditRule::Ask));
+    let denied = under(EditRule::Deny);
+    let asked = under(EditRule::Ask);
     ensure!(denied.is_empty(), "your permissions deny a change to {}. Nothing was changed.", listed(&denied));
     ensure!(
         asked.is_empty() || guards.confirm(format!("May {name} change {}?", listed(&asked))).await,

@@ -1,9 +1,9 @@
 //! Running several tasks at once, each writer in a copy of its own.
 
-use super::check::Scripts;
 use super::copies::{Lane, Results};
 use super::ground::Ground;
 use super::report::{Candidate, Kind, Report};
+use super::scripts::Scripts;
 use crate::run::options::Task;
 use crate::run::roles::Role;
 use crate::text::{comma_list, one_line};
@@ -34,11 +34,8 @@ impl Race {
     }
 
     pub fn of_tasks(tasks: Vec<Task>, scripts: Scripts) -> Result<Self> {
-        Self::new(
-            Kind::Parallel,
-            tasks.into_iter().map(|task| (one_line(&task.text, 32), task)).collect(),
-            scripts,
-        )
+        let entrants = tasks.into_iter().map(|task| (one_line(&task.text, 32), task));
+        Self::new(Kind::Parallel, entrants.collect(), scripts)
     }
 
     fn new(kind: Kind, entrants: Vec<(String, Task)>, scripts: Scripts) -> Result<Self> {

@@ -147,12 +147,11 @@ impl Copies {
     /// Every file of the copy as it stands. No git runs in the copy's own repository, whose
     /// configuration could name any program.
     async fn stage_work(&self, lane: &Lane, environment: &Environment) -> Result<View> {
-        let git = match self.has_own_repositories {
-            true => {
-                ensure!(lane.index().exists(), "{} was removed", lane.index().display());
-                Git::open(&self.repository, environment).await?.over(&lane.copy, &lane.index())
-            }
-            false => Git::open(&lane.copy, environment).await?,
+        let git = if self.has_own_repositories {
+            ensure!(lane.index().exists(), "{} was removed", lane.index().display());
+            Git::open(&self.repository, environment).await?.over(&lane.copy, &lane.index())
+        } else {
+            Git::open(&lane.copy, environment).await?
         };
         // Without its `.git` file, a worktree would pass for a part of the user's own tree.
         ensure!(git.root.canonicalize()? == lane.copy.canonicalize()?, "it is no longer a git worktree");
@@ -192,7 +191,8 @@ impl Copies {
     /// Removes every copy but those that hold unsaved work.
     pub async fn remove(&mut self, environment: &Environment) -> Result<()> {
         let spent: Vec<_> = self.lanes.iter().filter(|lane| !self.holds_unsaved_work(lane)).collect();
-        try_join_all(Vec::from_iter(spent.iter().map(|lane| remove(&lane.copy)))).await?;
+        let removals: Vec<_> = spent.iter().map(|lane| remove(&lane.copy)).collect();
+        try_join_all(removals).await?;
         if !self.has_own_repositories
             && let Ok(git) = Git::open(&self.repository, environment).await
         {

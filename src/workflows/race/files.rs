@@ -67,7 +67,8 @@ impl Contents {
         is_installed: bool,
         copy: &Path,
     ) -> std::io::Result<()> {
-        let (from, to) = (self.root.join(path), copy.join(path));
+        let from = self.root.join(path);
+        let to = copy.join(path);
         if found.is_dir() {
             return fs::create_dir_all(to);
         }

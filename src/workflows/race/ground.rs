@@ -1,13 +1,14 @@
 //! Where the writers work: making their copies, trying the check, and judging what they leave.
 
-use super::check::{self, Checked, Scripts};
 use super::copies::{self, Copies, Lane, Stage};
 use super::patch;
 use super::report::Candidate;
+use super::scripts::Scripts;
 use super::start::Start;
 use crate::engine::confinement::Confinement;
 use crate::os::git::Git;
 use crate::text::{fenced, listed};
+use crate::workflows::check::{self, Checked};
 use crate::workflows::executor::{EditRule, Executor, Guards, Script};
 use crate::workflows::group::Group;
 use anyhow::{Context, Result, ensure};
@@ -61,9 +62,9 @@ impl<'a, C: Executor> Ground<'a, C> {
         self.executor.show_stage(Some("copying the project")).await;
         let start = Start::take(&self.git, self.copies.objects(), &self.executor.guards()?).await?;
         self.copies.start.clone_from(&start.commit);
-        let before = match self.scripts.check.as_ref().filter(|_| !self.scripts.no_preflight) {
-            Some(check) => Some(self.preflight(check, &start).await?),
-            None => None,
+        let before = match &self.scripts.check {
+            Some(check) if !self.scripts.no_preflight => Some(self.preflight(check, &start).await?),
+            _ => None,
         };
         // Each must have ended before any is removed.
         let copied = join_all(self.copies.lanes.iter().map(|lane| self.copy(&start, lane))).await;
@@ -130,14 +131,9 @@ impl<'a, C: Executor> Ground<'a, C> {
             cwd: self.cwd(lane),
             variables: confinement.variables,
             purpose: purpose.into(),
-            time_limit: self.executor.context().settings.run.max_time().unwrap_or(check::TIME_LIMIT),
+            time_limit: check::time_limit(&self.executor.context().settings.run),
         };
-        self.executor.show_stage(Some(&format!("running {purpose}"))).await;
-        let checked =
-            check::run(&script, lane.patch.with_extension(log_ending), self.group, self.executor).await;
-        self.executor.show_stage(Some(&format!("{purpose}: {}", checked.result))).await;
-        self.executor.show_stage(None).await;
-        checked
+        check::run(&script, lane.patch.with_extension(log_ending), self.group, self.executor).await
     }
 
     /// Saves the candidate's patch, then checks it.
@@ -158,7 +154,9 @@ impl<'a, C: Executor> Ground<'a, C> {
             candidate.objection = self.obeys_rules(lane).await.err().map(|error| format!("{error:#}"));
         }
         let has_work = candidate.has_answered() || candidate.patch.is_some();
-        if let Some(check) = self.scripts.check.as_ref().filter(|_| has_work && candidate.objection.is_none())
+        if let Some(check) = &self.scripts.check
+            && has_work
+            && candidate.objection.is_none()
         {
             let _turn = self.checking.lock().await;
             let purpose = format!("--check in the copy for {}", candidate.name);

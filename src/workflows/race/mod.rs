@@ -1,7 +1,6 @@
 //! Races and parallel tasks. They know nothing of how a run is hosted.
 
 pub mod apply;
-mod check;
 mod contest;
 mod copies;
 mod dependencies;
@@ -10,8 +9,9 @@ mod ground;
 mod patch;
 mod recovery;
 mod report;
+mod scripts;
 mod start;
 
-pub use check::Scripts;
 pub use contest::Race;
 pub use recovery::recover;
+pub use scripts::Scripts;

@@ -16,7 +16,8 @@ pub struct Diffstat {
 
 pub async fn save(git: &Git, from: &str, to: &str, file: &Path) -> Result<Diffstat> {
     let compare = |form| ["diff-tree", "-r", "--find-renames", form, from, to];
-    let (as_patch, as_counts) = (compare("--binary"), compare("--numstat"));
+    let as_patch = compare("--binary");
+    let as_counts = compare("--numstat");
     let (patch, counts) = tokio::try_join!(git.run(&as_patch), git.line(&as_counts))?;
     let file = file.to_owned();
     tokio::task::spawn_blocking(move || write_whole(&file, &patch, Durability::Synced)).await??;
@@ -39,5 +40,6 @@ pub async fn touched(git: &Git, patch: &Path) -> Result<Vec<PathBuf>> {
     )?;
     let names =
         items(&new).chain(items(&old)).filter_map(|line| line.splitn(3, |byte| *byte == b'\t').nth(2));
-    Ok(Vec::from_iter(names.map(|name| git.root.join(path_of(name))).collect::<BTreeSet<_>>()))
+    let paths: BTreeSet<_> = names.map(|name| git.root.join(path_of(name))).collect();
+    Ok(paths.into_iter().collect())
 }

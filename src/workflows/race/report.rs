@@ -1,6 +1,5 @@
 //! The result of a race or of parallel tasks, and its text.
 
-use super::check::Checked;
 use super::copies::Results;
 use super::patch::Diffstat;
 use crate::engine::Finished;
@@ -8,6 +7,7 @@ use crate::os::shell;
 use crate::run::outcome::FAILURE_PREFIX;
 use crate::run::usage::Usage;
 use crate::text::{columns, counted, duration, fenced, listed};
+use crate::workflows::check::Checked;
 use crate::workflows::json::RunJson;
 use serde::{Serialize, Serializer};
 use std::path::PathBuf;
@@ -117,14 +117,18 @@ impl Candidate {
     }
 
     fn files(&self) -> Vec<String> {
-        let patch = self.patch.iter().map(|patch| patch.to_string_lossy());
-        let apply = patch.map(|patch| format!("git apply {}", shell::quoted(&patch)));
-        let failed = self.check.iter().filter(|check| !check.passed);
-        apply
-            .chain(self.unsaved.clone())
-            .chain(self.objection.clone())
-            .chain(failed.map(|check| format!("The check's output: {}", check.log.display())))
-            .collect()
+        let mut lines = vec![];
+        if let Some(patch) = &self.patch {
+            lines.push(format!("git apply {}", shell::quoted(&patch.to_string_lossy())));
+        }
+        lines.extend(self.unsaved.clone());
+        lines.extend(self.objection.clone());
+        if let Some(check) = &self.check
+            && !check.passed
+        {
+            lines.push(format!("The check's output: {}", check.log.display()));
+        }
+        lines
     }
 }
 
@@ -141,7 +145,8 @@ impl Report {
     }
 
     pub fn failure(&self) -> Option<String> {
-        let (all, good) = (self.candidates.len(), self.candidates.iter().filter(|one| one.is_good()).count());
+        let all = self.candidates.len();
+        let good = self.candidates.iter().filter(|one| one.is_good()).count();
         match self.kind {
             Kind::Race if good > 0 => None,
             Kind::Race if self.check.is_some() => {
@@ -196,29 +201,39 @@ impl Report {
         }
     }
 
+    fn headline(&self) -> String {
+        if let Some(cause) = self.failure() {
+            return format!("{FAILURE_PREFIX} {cause}");
+        }
+        let count = self.candidates.len();
+        match self.kind {
+            Kind::Race if self.check.is_some() => format!("A race of {count} models, best first."),
+            Kind::Race => format!("A race of {count} models."),
+            Kind::Parallel => format!("{} done.", counted(count, "task")),
+        }
+    }
+
     /// The table and the patches, without the answers.
     pub fn brief(&self) -> String {
-        let headline = match (self.failure(), self.kind, self.candidates.len()) {
-            (Some(cause), ..) => format!("{FAILURE_PREFIX} {cause}"),
-            (_, Kind::Race, count) if self.check.is_some() => {
-                format!("A race of {count} models, best first.")
-            }
-            (_, Kind::Race, count) => format!("A race of {count} models."),
-            (_, Kind::Parallel, count) => format!("{} done.", counted(count, "task")),
-        };
         let mut files = vec![];
         for (candidate, number) in self.candidates.iter().zip(1..) {
             files.extend(candidate.files().iter().map(|line| format!("#{number}  {line}")));
         }
-        let mut parts = vec![headline, self.table()];
-        parts.extend(self.before.as_ref().map(|before| match before.passed {
-            true => "The check passed before the change too, so passing it shows no fix.".into(),
-            false => format!("The check before the change: {}.", before.result),
-        }));
+        let mut parts = vec![self.headline(), self.table()];
+        match &self.before {
+            Some(before) if before.passed => {
+                parts.push("The check passed before the change too, so passing it shows no fix.".into());
+            }
+            Some(before) => parts.push(format!("The check before the change: {}.", before.result)),
+            None => {}
+        }
         parts.extend(self.failures());
         parts.extend(self.next_step());
-        parts.extend((!files.is_empty()).then(|| fenced("", &files.join("\n"))));
-        [parts, self.notes.clone()].concat().join("\n\n")
+        if !files.is_empty() {
+            parts.push(fenced("", &files.join("\n")));
+        }
+        parts.extend(self.notes.clone());
+        parts.join("\n\n")
     }
 
     fn answers(&self) -> String {

@@ -74,7 +74,8 @@ impl Start {
 
     /// Makes a copy with a repository of its own, which only reads the user's objects.
     pub async fn copy_to(&self, lane: &Lane) -> Result<()> {
-        let (contents, copy) = (self.contents.clone(), lane.copy.clone());
+        let contents = self.contents.clone();
+        let copy = lane.copy.clone();
         tokio::task::spawn_blocking(move || contents.copy_to(&copy)).await??;
         let own = self.git.create_beside(&lane.copy).await?;
         let git_dir = lane.copy.join(".git");
@@ -110,8 +111,10 @@ impl Start {
 
     pub fn note(&self) -> Option<String> {
         let reason = "under a Read permission rule, or as likely to hold secrets";
-        (!self.withheld.is_empty())
-            .then(|| format!("Left out of the copies {reason}: {}", listed(&self.withheld)))
+        if self.withheld.is_empty() {
+            return None;
+        }
+        Some(format!("Left out of the copies {reason}: {}", listed(&self.withheld)))
     }
 
     /// Those of the user's files that have changed since.
@@ -126,11 +129,13 @@ async fn moves(git: &Git) -> Result<Vec<(PathBuf, Option<PathBuf>)>> {
     let listed =
         git.run(&["diff", "--cached", "-z", "--name-status", "--find-renames", "--diff-filter=RD"]).await?;
     let mut fields = items(&listed);
-    let next = || {
-        let is_rename = fields.next()?.starts_with(b"R");
-        Some((path_of(fields.next()?), is_rename.then(|| fields.next().map(path_of)).flatten()))
-    };
-    Ok(std::iter::from_fn(next).collect())
+    let mut moves = vec![];
+    while let Some(status) = fields.next() {
+        let Some(old) = fields.next() else { break };
+        let new = if status.starts_with(b"R") { fields.next() } else { None };
+        moves.push((path_of(old), new.map(path_of)));
+    }
+    Ok(moves)
 }
 
 async fn commit(view: &View, parent: Option<&str>) -> Result<String> {

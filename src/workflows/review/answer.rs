@@ -84,18 +84,19 @@ impl Answer {
         let verdicts = pattern!(r#"(?i)["']verdict["']\s*:"#).find_iter(written).count();
         let severities = pattern!(r#"(?i)["']severity["']\s*:"#).find_iter(written).count();
         let has_list = review.as_object().is_some_and(|fields| fields.contains_key("findings"));
-        Some(match () {
-            () if verdicts > reviews.len() || reviews.iter().any(|other| other != review) => {
-                "it holds more than one verdict"
-            }
-            () if stance(review).is_none() => "\"verdict\" must be approve or needs-attention",
-            () if !has_list && field(review, &FINDINGS).is_none() => "\"findings\" must be a list",
-            () if !self.unread.is_empty() || severities > self.findings.len() * reviews.len() => {
-                "a finding cannot be read"
-            }
-            () if !is_final => "text follows the JSON object",
-            () => return None,
-        })
+        if verdicts > reviews.len() || reviews.iter().any(|other| other != review) {
+            Some("it holds more than one verdict")
+        } else if stance(review).is_none() {
+            Some("\"verdict\" must be approve or needs-attention")
+        } else if !has_list && field(review, &FINDINGS).is_none() {
+            Some("\"findings\" must be a list")
+        } else if !self.unread.is_empty() || severities > self.findings.len() * reviews.len() {
+            Some("a finding cannot be read")
+        } else if !is_final {
+            Some("text follows the JSON object")
+        } else {
+            None
+        }
     }
 
     fn take_findings(&mut self, review: &Value) {

@@ -17,7 +17,8 @@ fn is_bulk(file: &FileDiff) -> bool {
 
 /// Takes the lines out of the diffs that nobody would read. The notes name all that have none.
 pub fn shorten(files: &mut [FileDiff]) -> Vec<String> {
-    let (mut bulk, mut binary) = (vec![], vec![]);
+    let mut bulk = vec![];
+    let mut binary = vec![];
     for file in files {
         if file.is_binary() {
             binary.push(file.path.clone());

@@ -78,7 +78,9 @@ async fn read(folder: &Path, git: &Git, revisions: &[&str], only: &[String]) -> 
     let prefixes = prefixes.each_ref().map(|prefix| prefix.to_string_lossy());
     let mut args = [&["-c", &threshold], &PLAIN_DIFF[..], &[&prefixes[0], &prefixes[1]], revisions].concat();
     // git spells a rename's paths without the prefix.
-    args.extend((folder != Path::new("")).then_some("--no-renames"));
+    if folder != Path::new("") {
+        args.push("--no-renames");
+    }
     args.push("--");
     args.extend(only.iter().map(String::as_str));
     let patch = patiently(|| git.at_most(LARGEST_DIFF, &args, &[])).await?.with_context(|| {

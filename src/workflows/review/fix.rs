@@ -1,5 +1,6 @@
 //! `--fix`: handing a review's findings to an agent that can write.
 
+use super::report::Report;
 use crate::engine::Finished;
 use crate::run::options::{Options, Task};
 use crate::run::roles::Role;
@@ -15,15 +16,12 @@ const CHARGE: &str = "A code review reported the findings below. Reviewers are o
 const ANSWER: &str = "Answer with one line for each finding, by its number: \"fixed\" and what you changed, or \
     \"left\" and why.";
 
-pub async fn run(
-    findings: &str,
-    root: &Path,
-    options: Options,
-    group: &Group,
-    executor: &impl Executor,
-) -> Finished {
-    let text =
-        format!("{CHARGE} Their paths start at {}.\n\n{}\n\n{ANSWER}", root.display(), fenced("", findings));
+pub fn prompt(report: &Report, root: &Path) -> String {
+    let findings = fenced("", &report.entries().join("\n\n"));
+    format!("{CHARGE} Their paths start at {}.\n\n{findings}\n\n{ANSWER}", root.display())
+}
+
+pub async fn run(text: String, options: Options, group: &Group, executor: &impl Executor) -> Finished {
     let assignment =
         Assignment::new("fixing the findings", Role::Worker, Task { text, options }, &executor.context().cwd);
     executor.run(assignment.within(group)).await

@@ -62,13 +62,11 @@ impl Question {
             Command::Blame => self.blame(&git, revision.is_some().then_some(&commit), path, guards).await?,
             Command::Show => show(&git, &commit, path, guards).await?,
         };
-        Ok(match text.len() > MOST_BYTES {
-            true => format!(
-                "{}\n[Cut. Ask for one path, or for fewer lines.]",
-                &text[..text.floor_char_boundary(MOST_BYTES)]
-            ),
-            false => text,
-        })
+        if text.len() <= MOST_BYTES {
+            return Ok(text);
+        }
+        let start = &text[..text.floor_char_boundary(MOST_BYTES)];
+        Ok(format!("{start}\n[Cut. Ask for one path, or for fewer lines.]"))
     }
 
     async fn blame(

@@ -26,7 +26,8 @@ impl Tree {
             finding.location_problem = Some(problem.into());
             return;
         };
-        let (lines, diff) = (self.count_lines(&path), self.diff_of(&path));
+        let lines = self.count_lines(&path);
+        let diff = self.diff_of(&path);
         let exists = |line| line <= lines.max(1) || diff.is_some_and(|diff| diff.shows_line(line));
         match finding.line_start.zip(finding.line_end) {
             Some((start, _)) if !exists(start) => {
@@ -57,9 +58,11 @@ impl Tree {
     }
 
     fn count_lines(&self, path: &Path) -> usize {
-        let file = Some(self.root.join(path))
-            .filter(|full| full.is_file())
-            .and_then(|full| std::fs::File::open(full).ok());
-        file.map_or(0, |file| std::io::BufReader::new(file).split(b'\n').map_while(Result::ok).count())
+        let full = self.root.join(path);
+        if !full.is_file() {
+            return 0;
+        }
+        let Ok(file) = std::fs::File::open(full) else { return 0 };
+        std::io::BufReader::new(file).split(b'\n').map_while(Result::ok).count()
     }
 }

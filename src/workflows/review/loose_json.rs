@@ -74,7 +74,9 @@ impl<'a> Reader<'a> {
     /// Passes over blanks, comments and commas, and over `mark` if that comes next.
     fn eat(&mut self, mark: char) -> bool {
         self.take(pattern!(r"^([\s,]|//.*|/\*(?s:.*?)\*/)*"));
-        self.0.strip_prefix(mark).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(mark) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn value(&mut self, place: Place, depth: usize) -> Option<Value> {
@@ -105,7 +107,9 @@ impl<'a> Reader<'a> {
         let mut fields = Map::new();
         while !self.eat('}') {
             let key = self.value(Place::Key, depth + 1)?.as_str()?.to_owned();
-            self.eat(':').then_some(())?;
+            if !self.eat(':') {
+                return None;
+            }
             let value = self.value(Place::Field, depth + 1)?;
             // Of two values for one key, either could be the one meant.
             if fields.insert(key, value.clone()).is_some_and(|earlier| earlier != value) {

@@ -20,6 +20,9 @@ pub struct Merged {
     pub finding: Finding,
     pub found_by: BTreeSet<String>,
     pub also_reported_as: Vec<Finding>,
+    /// Of `finding`.
+    #[serde(skip)]
+    stems: BTreeSet<String>,
 }
 
 /// Takes each finding with its model. Shared findings come first, then the gravest.
@@ -27,7 +30,8 @@ pub fn merge(mut found: Vec<(Finding, String)>) -> Vec<Merged> {
     found.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
     let mut merged: Vec<Merged> = vec![];
     for (finding, model) in found {
-        let likeness = |known: &Merged| known.likeness(&finding, &model);
+        let stems = stems(&finding);
+        let likeness = |known: &Merged| known.likeness(&finding, &stems, &model);
         let alike = merged.iter_mut().filter_map(|known| Some((likeness(known)?, known)));
         match alike.max_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((_, known)) => {
@@ -36,7 +40,9 @@ pub fn merge(mut found: Vec<(Finding, String)>) -> Vec<Merged> {
                     known.also_reported_as.push(finding);
                 }
             }
-            None => merged.push(Merged { finding, found_by: [model].into(), also_reported_as: vec![] }),
+            None => {
+                merged.push(Merged { finding, found_by: [model].into(), also_reported_as: vec![], stems })
+            }
         }
     }
     merged.sort_by_key(|known| Reverse(known.found_by.len()));
@@ -45,7 +51,7 @@ pub fn merge(mut found: Vec<(Finding, String)>) -> Vec<Merged> {
 
 impl Merged {
     /// `None` for another fault.
-    fn likeness(&self, other: &Finding, model: &str) -> Option<f64> {
+    fn likeness(&self, other: &Finding, stems: &BTreeSet<String>, model: &str) -> Option<f64> {
         let own = &self.finding;
         // A finding with no lines is about the whole file.
         let overlap = own.line_start.max(other.line_start).zip(own.line_end.min(other.line_end));
@@ -57,8 +63,8 @@ impl Merged {
         if own.title.eq_ignore_ascii_case(&other.title) {
             return Some(f64::INFINITY);
         }
-        let (ours, theirs) = (stems(own), stems(other));
-        let shared = ours.intersection(&theirs).count() as f64 / ours.len().min(theirs.len()).max(1) as f64;
+        let fewest = self.stems.len().min(stems.len()).max(1);
+        let shared = self.stems.intersection(stems).count() as f64 / fewest as f64;
         (shared >= LEAST_SHARED_WORDS).then_some(shared)
     }
 }

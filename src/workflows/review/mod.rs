@@ -20,6 +20,7 @@ mod target;
 mod withheld;
 
 pub use finding::Severity;
+pub use marker::Marker;
 pub use panel::Review;
 pub use prompt::Stance;
 pub use report::Report;

@@ -13,6 +13,7 @@ use crate::engine::Finished;
 use crate::os::git::Git;
 use crate::run::options::{Options, Task, Thinking};
 use crate::run::roles::Role;
+use crate::run::settings::non_blank;
 use crate::run::usage::Usage;
 use crate::text::{counted, dollars};
 use crate::workflows::executor::{Assignment, Executor};
@@ -43,12 +44,56 @@ pub struct Review {
     pub fixes: bool,
 }
 
+/// A diff that is ready for the models.
+struct Prepared {
+    git: Git,
+    /// Taken before the runs: the user may switch branches meanwhile.
+    marker: Marker,
+    changes: Changes,
+    withheld: Withheld,
+    /// `None` is pi's default model.
+    models: Vec<Option<String>>,
+    shards: Vec<String>,
+}
+
 impl Review {
     /// Stores the report too, unless there was nothing to review.
     pub async fn run(&self, executor: &impl Executor) -> Result<Report> {
+        let prepared = self.prepare(executor).await?;
+        if prepared.shards.is_empty() {
+            return self.conclude(prepared, vec![], executor).await;
+        }
+        let root = prepared.git.root.clone();
+        let title = format!("{} of {}", self.stance.name(), prepared.changes.subject);
+        let group = Group::begin(&title, executor.context());
+        let members = self.ask_all(&prepared, &group, executor).await;
+        let mut report = match self.conclude(prepared, members, executor).await {
+            Ok(report) => report,
+            Err(error) => return Err(group.fail(error, executor).await),
+        };
+        if self.fixes && !report.findings.is_empty() && !group.is_stopped(executor) {
+            let model = self.models.first().cloned();
+            let options = Options { model, thinking: self.thinking, read_only: false };
+            report.fix = Some(fix::run(fix::prompt(&report, &root), options, &group, executor).await);
+        }
+        let failure = report.failure().or(report.fix_failure());
+        let note = group.end(&report.text(), failure, executor).await;
+        report.notes.extend(note);
+        Ok(report)
+    }
+
+    /// As one part of a larger command, which stores the report and sees to any fixes.
+    pub async fn run_within(&self, group: &Group, executor: &impl Executor) -> Result<Report> {
+        let prepared = self.prepare(executor).await?;
+        let members = self.ask_all(&prepared, group, executor).await;
+        self.conclude(prepared, members, executor).await
+    }
+
+    async fn prepare(&self, executor: &impl Executor) -> Result<Prepared> {
         let context = executor.context();
         let git = Git::open(&context.cwd, &context.environment).await?;
-        let mut changes = prepare(&git, &self.target).await?;
+        let marker = Marker::of(&git, self.stance).await?;
+        let mut changes = prepare(&git, &self.target, &marker).await?;
         changes.notes.extend(coverage::shorten(&mut changes.files));
         let withheld = withhold(&mut changes.files, &git, &executor.guards()?).await?;
         let models = self.panel(executor);
@@ -60,39 +105,13 @@ impl Review {
                 shards.len()
             ));
         }
-        // Before the runs: the user may switch branches meanwhile.
-        let marker = Marker::of(&git, self.stance).await?;
-        if shards.is_empty() {
-            return self.conclude(changes, vec![], withheld, &git, &marker, executor).await;
-        }
-        let group = Group::begin(&format!("{} of {}", self.stance.name(), changes.subject), context);
-        let prompt =
-            Prompt { stance: self.stance, subject: &changes.subject, focus: &self.focus, root: &git.root };
-        let members = self.ask_all(&models, &shards, &prompt, &group, executor).await;
-        let mut report = match self.conclude(changes, members, withheld, &git, &marker, executor).await {
-            Ok(report) => report,
-            Err(error) => return Err(group.fail(error, executor).await),
-        };
-        if self.fixes && !report.findings.is_empty() && !group.is_stopped(executor) {
-            let model = self.models.first().cloned();
-            let options = Options { model, thinking: self.thinking, read_only: false };
-            report.fix =
-                Some(fix::run(&report.entries().join("\n\n"), &git.root, options, &group, executor).await);
-        }
-        let failure = report.failure().or(report.fix_failure());
-        let note = group.end(&report.text(), failure, executor).await;
-        report.notes.extend(note);
-        Ok(report)
+        Ok(Prepared { git, marker, changes, withheld, models, shards })
     }
 
-    async fn ask_all(
-        &self,
-        models: &[Option<String>],
-        shards: &[String],
-        prompt: &Prompt<'_>,
-        group: &Group,
-        executor: &impl Executor,
-    ) -> Vec<Member> {
+    async fn ask_all(&self, prepared: &Prepared, group: &Group, executor: &impl Executor) -> Vec<Member> {
+        let Prepared { git, changes, models, shards, .. } = prepared;
+        let prompt =
+            &Prompt { stance: self.stance, subject: &changes.subject, focus: &self.focus, root: &git.root };
         // A request that is under way cannot be taken back, so under a cap the shards take turns.
         let has_cap = executor.context().settings.run.max_dollars().is_some();
         let seats = &Semaphore::new(if has_cap { models.len().min(MOST_AT_ONCE) } else { MOST_AT_ONCE });
@@ -109,13 +128,12 @@ impl Review {
 
     async fn conclude(
         &self,
-        Changes { subject, files, mut notes, reach }: Changes,
+        prepared: Prepared,
         mut members: Vec<Member>,
-        withheld: Withheld,
-        git: &Git,
-        marker: &Marker,
         executor: &impl Executor,
     ) -> Result<Report> {
+        let Prepared { git, marker, changes, withheld, .. } = prepared;
+        let Changes { subject, files, mut notes, reach } = changes;
         let subject = format!("{subject} ({})", counted(files.len(), "file"));
         let first_file = files.first().map(|file| file.path.to_string_lossy().into()).unwrap_or_default();
         let tree = Tree { root: git.root.clone(), cwd: executor.context().cwd.clone(), changed: files };
@@ -124,16 +142,16 @@ impl Review {
             found.extend(member.findings.drain(..).map(|finding| (finding, member.model.clone())));
         }
         let findings = tokio::task::spawn_blocking(move || {
-            found.iter_mut().for_each(|(finding, _)| tree.check(finding));
+            for (finding, _) in &mut found {
+                tree.check(finding);
+            }
             merge(found)
         });
         let findings = findings.await?;
         let verdict = Verdict::of(&members, &findings);
-        if matches!(verdict, Verdict::Approve | Verdict::NeedsAttention) {
-            let advanced = reach.advance(marker, git).await;
-            notes.extend(
-                advanced.err().map(|error| format!("--incremental will not know of this review: {error:#}")),
-            );
+        let is_complete = matches!(verdict, Verdict::Approve | Verdict::NeedsAttention);
+        if is_complete && let Err(error) = reach.advance(&marker, &git).await {
+            notes.push(format!("--incremental will not know of this review: {error:#}"));
         }
         let mut report = Report::new(self.stance, subject, verdict, findings, members, withheld, notes);
         report.first_file = first_file;
@@ -141,13 +159,13 @@ impl Review {
     }
 
     fn panel(&self, executor: &impl Executor) -> Vec<Option<String>> {
-        let context = executor.context();
-        let default = context.environment.get(self.stance.model_variable()).map(String::from);
-        let default = default.or(Role::Reviewer.options(&context.settings).model);
-        match self.models.is_empty() {
-            true => vec![default.or(crate::run::settings::non_blank(&context.settings.model))],
-            false => self.models.iter().cloned().map(Some).collect(),
+        if !self.models.is_empty() {
+            return self.models.iter().cloned().map(Some).collect();
         }
+        let context = executor.context();
+        let of_stance = context.environment.get(self.stance.model_variable()).map(String::from);
+        let of_role = Role::Reviewer.options(&context.settings).model;
+        vec![of_stance.or(of_role).or(non_blank(&context.settings.model))]
     }
 
     async fn ask(
@@ -159,9 +177,12 @@ impl Review {
         executor: &impl Executor,
     ) -> Member {
         let mut label = self.stance.name().to_owned();
-        label.extend(
-            model.iter().map(|model| format!(" by {model}")).chain(shard.map(|n| format!(", shard {n}"))),
-        );
+        if let Some(model) = &model {
+            label += &format!(" by {model}");
+        }
+        if let Some(shard) = shard {
+            label += &format!(", shard {shard}");
+        }
         let options = Options { model: model.clone(), thinking: self.thinking, read_only: true };
         let assignment =
             Assignment::new(&label, Role::Reviewer, Task { text, options }, &executor.context().cwd);
@@ -184,7 +205,7 @@ impl Review {
             approves: answer.approves && error.is_none(),
             summary: answer.summary.filter(|_| error.is_none()),
             findings: answer.findings,
-            unread: crate::run::settings::non_blank(&unread),
+            unread: non_blank(&unread),
             error,
             notes: outcome.notes,
         }
@@ -196,7 +217,8 @@ async fn room(diff_bytes: usize, models: &[Option<String>], executor: &impl Exec
     if diff_bytes <= SMALL_DIFF_BYTES {
         return Ok(SMALL_DIFF_BYTES);
     }
-    let (catalog, context) = (executor.catalog().await?, executor.context());
+    let catalog = executor.catalog().await?;
+    let context = executor.context();
     let fallbacks = context.settings.run.fallbacks(&context.environment);
     let names = models.iter().map(Option::as_deref).chain(fallbacks.iter().map(|name| Some(name.as_str())));
     // A name that finds no model fails its own run, with the reason.

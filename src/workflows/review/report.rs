@@ -76,13 +76,17 @@ impl Verdict {
     pub fn of(members: &[Member], findings: &[Merged]) -> Self {
         let answered: Vec<_> = members.iter().filter(|member| member.error.is_none()).collect();
         let is_covered = |member: &Member| answered.iter().any(|other| other.shard == member.shard);
-        match () {
-            () if members.is_empty() => Self::NothingToReview,
-            () if answered.is_empty() => Self::Failed,
-            () if !members.iter().all(is_covered) => Self::Incomplete,
-            () if findings.iter().any(|merged| merged.finding.severity.is_grave()) => Self::NeedsAttention,
-            () if answered.iter().all(|member| member.approves) => Self::Approve,
-            () => Self::NeedsAttention,
+        let has_grave_finding = findings.iter().any(|merged| merged.finding.severity.is_grave());
+        if members.is_empty() {
+            Self::NothingToReview
+        } else if answered.is_empty() {
+            Self::Failed
+        } else if !members.iter().all(is_covered) {
+            Self::Incomplete
+        } else if !has_grave_finding && answered.iter().all(|member| member.approves) {
+            Self::Approve
+        } else {
+            Self::NeedsAttention
         }
     }
 }
@@ -144,7 +148,8 @@ impl Report {
     }
 
     fn headline(&self) -> String {
-        let (kind, subject, findings) = (self.kind, &self.subject, counted(self.findings.len(), "finding"));
+        let Self { kind, subject, .. } = self;
+        let findings = counted(self.findings.len(), "finding");
         match (self.failure(), self.verdict) {
             (Some(cause), _) => format!("{FAILURE_PREFIX} {cause}"),
             (_, Verdict::Approve) => format!("Verdict: approve. {findings} in the {kind} of {subject}."),
@@ -173,12 +178,16 @@ impl Report {
         self.members.iter().filter_map(quoted)
     }
 
-    fn entry(&self, number: usize, Merged { finding, found_by, also_reported_as }: &Merged) -> String {
-        let problem =
-            finding.location_problem.iter().map(|problem| format!(" (unverified location: {problem})"));
-        let confidence = finding.confidence.map(|share| format!(", confidence {:.0}%", share * 100.0));
-        let mut lines =
-            vec![[finding.place()].into_iter().chain(problem).chain(confidence).collect::<String>()];
+    fn entry(&self, number: usize, merged: &Merged) -> String {
+        let Merged { finding, found_by, also_reported_as, .. } = merged;
+        let mut place = finding.place();
+        if let Some(problem) = &finding.location_problem {
+            place += &format!(" (unverified location: {problem})");
+        }
+        if let Some(share) = finding.confidence {
+            place += &format!(", confidence {:.0}%", share * 100.0);
+        }
+        let mut lines = vec![place];
         if self.members.iter().any(|member| member.model != self.members[0].model) {
             lines.push(format!("found by: {}", Vec::from_iter(found_by.clone()).join(", ")));
         }
@@ -193,10 +202,14 @@ impl Report {
         let usage = Usage::total(self.members.iter().map(|member| &member.usage));
         let answered = self.members.iter().filter(|member| member.error.is_none());
         let models = Vec::from_iter(answered.map(|member| member.model.as_str()).collect::<BTreeSet<_>>());
-        let signature =
-            (self.failure().is_none() && !models.is_empty()).then(|| signature(&models.join(", ")));
-        Vec::from_iter((usage != Usage::default()).then(|| usage.line()).into_iter().chain(signature))
-            .join("\n")
+        let mut lines = vec![];
+        if usage != Usage::default() {
+            lines.push(usage.line());
+        }
+        if self.failure().is_none() && !models.is_empty() {
+            lines.push(signature(&models.join(", ")));
+        }
+        lines.join("\n")
     }
 
     pub fn entries(&self) -> Vec<String> {
@@ -215,14 +228,14 @@ impl Report {
 
     /// A few lines, for a reader who has the rest in a file.
     pub fn brief(&self) -> String {
-        let first = self.findings.iter().take(FINDINGS_IN_BRIEF).map(|Merged { finding, .. }| {
-            format!("- [{}] {} ({})", finding.severity.name(), one_line(&finding.title, 80), finding.place())
-        });
-        let caveats = self
-            .caveats()
-            .into_iter()
-            .chain(self.fix_failure())
-            .map(|caveat| format!("- {}", one_line(&caveat, 200)));
-        Vec::from_iter([self.headline()].into_iter().chain(first).chain(caveats)).join("\n")
+        let mut lines = vec![self.headline()];
+        for Merged { finding, .. } in self.findings.iter().take(FINDINGS_IN_BRIEF) {
+            let title = one_line(&finding.title, 80);
+            lines.push(format!("- [{}] {title} ({})", finding.severity.name(), finding.place()));
+        }
+        for caveat in self.caveats().into_iter().chain(self.fix_failure()) {
+            lines.push(format!("- {}", one_line(&caveat, 200)));
+        }
+        lines.join("\n")
     }
 }

@@ -42,16 +42,12 @@ fn result(Merged { finding, found_by, .. }: &Merged, report: &Report) -> Value {
         Severity::Medium => "warning",
         Severity::Low => "note",
     };
-    let doubt = finding
-        .location_problem
-        .iter()
-        .map(|problem| format!("Unverified location: {} ({problem})", finding.place()));
-    let text = [finding.title.clone()]
-        .into_iter()
-        .chain(finding.details())
-        .chain(doubt)
-        .collect::<Vec<_>>()
-        .join("\n\n");
+    let mut paragraphs = vec![finding.title.clone()];
+    paragraphs.extend(finding.details());
+    if let Some(problem) = &finding.location_problem {
+        paragraphs.push(format!("Unverified location: {} ({problem})", finding.place()));
+    }
+    let text = paragraphs.join("\n\n");
     json!({
         "ruleId": finding.severity.name(),
         "level": level,

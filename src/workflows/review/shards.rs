@@ -25,7 +25,9 @@ pub fn divide(files: &[FileDiff], wanted: usize, most_bytes: usize) -> Vec<Strin
             None => shards.push((piece.len(), vec![(order, piece)])),
         }
     }
-    shards.iter_mut().for_each(|(_, held)| held.sort());
+    for (_, held) in &mut shards {
+        held.sort();
+    }
     shards.sort_by_key(|(_, held)| held[0].0);
     shards.into_iter().map(|(_, held)| held.into_iter().map(|(_, piece)| piece).collect()).collect()
 }
@@ -35,10 +37,16 @@ fn pieces(text: &str, most_bytes: usize) -> Vec<String> {
     let Some(end) = text.find("\n@@ ").filter(|_| text.len() > most_bytes) else { return vec![text.into()] };
     let (header, body) = text.split_at(end + 1);
     let room = most_bytes.saturating_sub(header.len() + HEADER_ROOM).max(HEADER_ROOM);
-    let (mut pieces, mut used, mut old, mut new) = (vec![header.to_owned()], 0, 0, 0);
+    let mut pieces = vec![header.to_owned()];
+    let mut used = 0;
+    // The next line's number on each side.
+    let (mut old, mut new) = (0, 0);
     for line in body.split_inclusive('\n') {
-        let (hunk, mut rest) = (Hunk::parse(line), line);
-        (old, new) = hunk.map_or((old, new), |hunk| (hunk.old.0, hunk.new.0));
+        let hunk = Hunk::parse(line);
+        if let Some(hunk) = hunk {
+            (old, new) = (hunk.old.0, hunk.new.0);
+        }
+        let mut rest = line;
         while !rest.is_empty() {
             let (part, after) = rest.split_at(rest.floor_char_boundary(room));
             if used + part.len() > room {
@@ -50,7 +58,8 @@ fn pieces(text: &str, most_bytes: usize) -> Vec<String> {
             }
             let last = pieces.len() - 1;
             pieces[last].extend([part, if after.is_empty() { "" } else { "\n" }]);
-            (used, rest) = (used + part.len(), after);
+            used += part.len();
+            rest = after;
         }
         old += usize::from(line.starts_with([' ', '-']));
         new += usize::from(line.starts_with([' ', '+']));

@@ -2,7 +2,6 @@
 
 use super::diff::{self, FileDiff};
 use super::marker::Marker;
-use super::prompt::Stance;
 use crate::os::git::Git;
 use crate::text::listed;
 use anyhow::{Context, Result};
@@ -20,7 +19,7 @@ pub enum Target {
     /// The working tree if it has changes, or else the branch.
     Either,
     /// The commits since the last complete review; without one, the same as `Branch`.
-    Incremental(Option<String>, Stance),
+    Incremental(Option<String>),
     /// From one snapshot to another. Their objects are in a folder of their own.
     Turn { from: String, to: String, objects: PathBuf },
 }
@@ -55,7 +54,7 @@ impl Reach {
 }
 
 /// Gets the diff of `target` from git, file by file.
-pub async fn prepare(git: &Git, target: &Target) -> Result<Changes> {
+pub async fn prepare(git: &Git, target: &Target, marker: &Marker) -> Result<Changes> {
     match target {
         Target::WorkingTree => working_tree(git).await,
         Target::Branch(base) => branch(git, base.as_deref()).await,
@@ -63,7 +62,7 @@ pub async fn prepare(git: &Git, target: &Target) -> Result<Changes> {
             clean if clean.files.is_empty() && trunk(git).await.is_some() => branch(git, None).await,
             changes => Ok(changes),
         },
-        Target::Incremental(base, stance) => incremental(git, base.as_deref(), *stance).await,
+        Target::Incremental(base) => incremental(git, base.as_deref(), marker).await,
         Target::Turn { from, to, objects } => {
             let files = diff::between(&git.writing_to(objects)?, &[from, to]).await?;
             Ok(Changes { subject: "this turn's changes".into(), files, notes: vec![], reach: Reach::Apart })
@@ -78,7 +77,8 @@ async fn working_tree(git: &Git) -> Result<Changes> {
 /// The uncommitted changes of the repository in `folder`, and of its submodules.
 async fn uncommitted(folder: &Path, git: &Git) -> Result<Changes> {
     let (head, view, untracked) = tokio::join!(git.commit("HEAD"), git.view(), git.untracked());
-    let (view, untracked) = (view?, untracked?);
+    let view = view?;
+    let untracked = untracked?;
     view.announce(&untracked.files).await?;
     let from = match &head {
         Some(head) => head.clone(),
@@ -111,7 +111,9 @@ async fn uncommitted(folder: &Path, git: &Git) -> Result<Changes> {
         [("repositories of their own", untracked.repositories), ("installed packages", packages)]
     {
         let paths: Vec<_> = paths.iter().map(|path| folder.join(path)).collect();
-        notes.extend((!paths.is_empty()).then(|| format!("Left out as {kind}: {}", listed(&paths))));
+        if !paths.is_empty() {
+            notes.push(format!("Left out as {kind}: {}", listed(&paths)));
+        }
     }
     for path in submodules {
         let inner = Box::pin(uncommitted(&folder.join(&path), &git.submodule(&path).await?)).await?;
@@ -182,12 +184,16 @@ async fn commits(git: &Git, from: &str, head: String, subject: String) -> Result
         diff::between(git, &range),
         git.run(&["--no-optional-locks", "status", "--porcelain", "--no-renames"])
     )?;
-    let notes = (!uncommitted.is_empty()).then(|| "Uncommitted changes are not part of this review.".into());
-    Ok(Changes { subject, files, notes: notes.into_iter().collect(), reach: Reach::UpTo(head) })
+    let mut notes = vec![];
+    if !uncommitted.is_empty() {
+        notes.push("Uncommitted changes are not part of this review.".into());
+    }
+    Ok(Changes { subject, files, notes, reach: Reach::UpTo(head) })
 }
 
-async fn incremental(git: &Git, base: Option<&str>, stance: Stance) -> Result<Changes> {
-    let (head, reviewed) = (head(git).await?, Marker::of(git, stance).await?.commit()?);
+async fn incremental(git: &Git, base: Option<&str>, marker: &Marker) -> Result<Changes> {
+    let head = head(git).await?;
+    let reviewed = marker.commit()?;
     let start = match base {
         Some(base) => Some(fork_point(git, base).await?),
         None => own_start(git, &head).await,

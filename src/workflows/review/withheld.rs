@@ -40,37 +40,55 @@ fn take(files: &mut Vec<FileDiff>, unwanted: &HashSet<PathBuf>) -> Vec<String> {
     taken.map(|file| file.path.to_string_lossy().into()).collect()
 }
 
+/// The names of each file, old and new.
+fn names<'a>(files: impl Iterator<Item = &'a FileDiff>) -> BTreeSet<PathBuf> {
+    files.flat_map(|file| [file.path.clone(), file.old_path.clone()]).collect()
+}
+
+/// A diff with no hunk holds nothing of the file, and Read refuses a binary one by its name.
+fn has_lines(file: &FileDiff) -> bool {
+    file.text.contains("\n@@ ")
+}
+
 /// What stays is as the user's hooks would show it.
 pub async fn withhold(files: &mut Vec<FileDiff>, git: &Git, guards: &impl Guards) -> Result<Withheld> {
-    let names: BTreeSet<_> = files.iter().flat_map(|file| [&file.path, &file.old_path]).cloned().collect();
-    let suspects: Vec<_> = names.iter().filter(|name| is_secret(name)).cloned().collect();
+    let suspects: Vec<_> = names(files.iter()).into_iter().filter(|name| is_secret(name)).collect();
     let (uncommitted, ignored) = tokio::join!(git.uncommitted(&suspects), git.ignored(&suspects));
-    let unreadable = guards.unreadable(names.iter().map(|name| git.root.join(name)).collect()).await?;
-    let unreadable = unreadable.iter().filter_map(|path| Some(path.strip_prefix(&git.root).ok()?.into()));
-    let mut withheld = Withheld { denied: take(files, &unreadable.collect()), ..Withheld::default() };
-    withheld.secret = take(files, &uncommitted.into_iter().chain(ignored).collect());
+    let secrets: HashSet<_> = uncommitted.into_iter().chain(ignored).collect();
 
+    // Vetting applies the rules too, so only the files that it will not see are asked about here.
+    let mut unvetted = names(files.iter().filter(|file| !has_lines(file)));
+    unvetted.extend(secrets.iter().cloned());
+    let unreadable = guards.unreadable(unvetted.iter().map(|name| git.root.join(name)).collect()).await?;
+    let unreadable = unreadable.iter().filter_map(|path| path.strip_prefix(&git.root).ok());
+    let mut denied = take(files, &unreadable.map(PathBuf::from).collect());
+    let secret = take(files, &secrets);
+
+    let moved = files.iter_mut().filter(|file| file.old_path != file.path);
+    let refused = vet(moved.collect(), |file| git.root.join(&file.old_path), guards).await?;
+    denied.extend(take(files, &refused));
+    let refused = vet(files.iter_mut().collect(), |file| git.root.join(&file.path), guards).await?;
+    denied.extend(take(files, &refused));
+    Ok(Withheld { denied, secret })
+}
+
+/// Shows each diff to the guards as the content of its `place`. Returns the files that they refuse.
+async fn vet(
+    mut files: Vec<&mut FileDiff>,
+    place: impl Fn(&FileDiff) -> PathBuf,
+    guards: &impl Guards,
+) -> Result<HashSet<PathBuf>> {
+    files.retain(|file| has_lines(file));
+    let offered = files.iter_mut().map(|file| (place(file), std::mem::take(&mut file.text))).collect();
+    let vetted = guards.vet(offered).await?;
     let mut refused = HashSet::new();
-    for is_old_name in [true, false] {
-        // A diff with no hunk holds nothing of the file, and Read refuses a binary one by its name.
-        let is_wanted = |file: &&mut FileDiff| {
-            file.text.contains("\n@@ ") && (!is_old_name || file.old_path != file.path)
-        };
-        let mut shown: Vec<_> = files.iter_mut().filter(is_wanted).collect();
-        let offered = shown.iter_mut().map(|file| {
-            (
-                git.root.join(if is_old_name { &file.old_path } else { &file.path }),
-                std::mem::take(&mut file.text),
-            )
-        });
-        let vetted = guards.vet(offered.collect()).await?;
-        for (file, text) in shown.into_iter().zip(vetted) {
-            match text {
-                Some(text) => file.text = text,
-                None => drop(refused.insert(file.path.clone())),
+    for (file, text) in files.into_iter().zip(vetted) {
+        match text {
+            Some(text) => file.text = text,
+            None => {
+                refused.insert(file.path.clone());
             }
         }
     }
-    withheld.denied.extend(take(files, &refused));
-    Ok(withheld)
+    Ok(refused)
 }

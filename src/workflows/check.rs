@@ -1,11 +1,12 @@
-//! `--check` and `--setup`: the user's own commands, run in a copy.
+//! Running one of the user's own commands, such as a check, and telling how it fared.
 
 use crate::os::storage::append_private;
 use crate::records::redact::Redactor;
+use crate::run::settings::RunSettings;
 use crate::text::{pattern, printable};
 use crate::workflows::executor::{Executor, Exit, Script};
 use crate::workflows::group::Group;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Serialize;
 use std::collections::VecDeque;
 use std::fs::File;
@@ -13,22 +14,9 @@ use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 const LAST_LINES: usize = 15;
 const LONGEST_LINE: usize = 200;
-
-#[derive(Clone, clap::Args)]
-pub struct Scripts {
-    /// Run this shell command on each result, and rank by it
-    #[arg(long, value_name = "COMMAND")]
-    pub check: Option<String>,
-    /// Run this shell command in each copy first, to install or build what it lacks
-    #[arg(long, value_name = "COMMAND")]
-    pub setup: Option<String>,
-    /// Do not try the check beforehand, since the task will create it
-    #[arg(long, requires = "check")]
-    pub no_preflight: bool,
-}
 
 #[derive(Serialize)]
 pub struct Checked {
@@ -44,19 +32,8 @@ pub struct Checked {
     pub was_refused: bool,
 }
 
-impl Scripts {
-    pub fn is_empty(&self) -> bool {
-        self.check.is_none() && self.setup.is_none()
-    }
-
-    pub fn validate(&self, writes: bool) -> Result<()> {
-        for (flag, script) in [("--check", &self.check), ("--setup", &self.setup)] {
-            let Some(script) = script else { continue };
-            ensure!(writes, "{flag} is for a task that makes changes, and this one is read-only");
-            ensure!(!script.trim().is_empty(), "{flag} names no command");
-        }
-        Ok(())
-    }
+pub fn time_limit(settings: &RunSettings) -> Duration {
+    settings.max_time().unwrap_or(TIME_LIMIT)
 }
 
 /// The shell's two codes for it, and the words of launchers that have none.
@@ -68,6 +45,7 @@ fn never_started(code: i32, last_lines: &str) -> bool {
 }
 
 pub async fn run(script: &Script, log: PathBuf, group: &Group, executor: &impl Executor) -> Checked {
+    executor.show_stage(Some(&format!("running {}", script.purpose))).await;
     let (exit, last_lines) = match execute(script, &log, group, executor).await {
         Ok(ran) => ran,
         Err(error) => (Exit::Refused(format!("{error:#}")), String::new()),
@@ -88,6 +66,8 @@ pub async fn run(script: &Script, log: PathBuf, group: &Group, executor: &impl E
     let passed = matches!(exit, Exit::Code(0));
     let was_refused = matches!(exit, Exit::Refused(_));
     let last_lines = if let Exit::Refused(reason) = exit { printable(&reason) } else { last_lines };
+    executor.show_stage(Some(&format!("{}: {result}", script.purpose))).await;
+    executor.show_stage(None).await;
     Checked { passed, result, log, last_lines, has_started, was_refused }
 }
 
@@ -98,9 +78,10 @@ async fn execute(
     executor: &impl Executor,
 ) -> Result<(Exit, String)> {
     let output = tempfile::tempfile()?;
-    let exit = match group.is_stopped(executor) {
-        true => Exit::Interrupted,
-        false => executor.run_script(script, &output, group.stopped(executor)).await?,
+    let exit = if group.is_stopped(executor) {
+        Exit::Interrupted
+    } else {
+        executor.run_script(script, &output, group.stopped(executor)).await?
     };
     let log = append_private(log)?;
     let redactor = Redactor::new(&executor.context().environment);
@@ -114,8 +95,9 @@ fn store(mut output: File, log: File, redactor: &Redactor) -> std::io::Result<St
     let mut log = BufWriter::new(log);
     let mut last = VecDeque::new();
     for line in BufReader::new(output).split(b'\n') {
-        let line =
-            redactor.clean(&anstream::adapter::strip_str(&String::from_utf8_lossy(&line?)).to_string());
+        let line = line?;
+        let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(&line)).to_string();
+        let line = redactor.clean(&plain);
         writeln!(log, "{line}")?;
         if !line.trim().is_empty() {
             last.push_back(printable(&line[..line.floor_char_boundary(LONGEST_LINE)]));
