@@ -106,7 +106,9 @@ pub fn diff() {
     let (environment, runtime) =
         (Environment(variables), tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
     let prepare = async || {
-        review::prepare(&Git::open(&harness.project, &environment).await?, &review::Target::WorkingTree).await
+        let git = Git::open(&harness.project, &environment).await?;
+        let marker = review::Marker::of(&git, review::Stance::Plain).await?;
+        review::prepare(&git, &review::Target::WorkingTree, &marker).await
     };
     let ours = || [timed(|| assert_eq!(runtime.block_on(prepare()).unwrap().files.len(), 250))];
     let git = || [time(harness.command("git").arg("diff"))];

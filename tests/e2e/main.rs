@@ -52,6 +52,12 @@ fn assert_provider_never_saw(harness: &harness::Harness, text: &str) {
     harness.pi_requests().iter().for_each(|request| harness::assert_lacks(&request.body.to_string(), text));
 }
 
+/// What a slash command with `--json` prints. Claude Code puts the plugin's name before it.
+#[track_caller]
+fn slash_json(harness: &harness::Harness, line: &str) -> harness::Value {
+    serde_json::from_str(harness.slash(line).success().trim_start_matches("pi: ")).unwrap()
+}
+
 /// Claude's message to the agent that `harness::agent` started.
 fn message(text: &str) -> harness::Reply {
     harness::call("SendMessage", harness::json!({"to": "helper", "summary": "a message", "message": text}))
