@@ -4,6 +4,7 @@ mod apply;
 mod checks;
 mod copies;
 mod groups;
+mod json;
 mod projects;
 mod rules;
 mod slash;
