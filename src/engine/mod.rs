@@ -92,7 +92,7 @@ impl Finished {
 }
 
 enum Control {
-    Steer(Task, oneshot::Sender<Result<()>>),
+    Steer(Task, oneshot::Sender<Result<bool>>),
     Inform(String),
     Note(String),
     CountVerdicts(u64),
@@ -109,7 +109,7 @@ impl RunHandle {
     pub async fn steer(&self, message: Task) -> Result<bool> {
         let (reply, taken) = oneshot::channel();
         self.send(Control::Steer(message, reply));
-        taken.await.map_or(Ok(false), |taken| taken.map(|()| true))
+        taken.await.unwrap_or(Ok(false))
     }
 
     /// For pi to read before its next request.

@@ -4,6 +4,7 @@ use super::guard;
 use crate::os::identity::Identity;
 use crate::os::storage::{append_private, random_id};
 use crate::os::sync::Shared;
+use crate::os::threads::apart;
 use crate::pi::config::fingerprint;
 use crate::pi::launch::{Launch, Session};
 use crate::pi::models::Catalog;
@@ -42,7 +43,7 @@ struct Parked {
     session_file: Option<PathBuf>,
     fingerprint: u64,
     wake: oneshot::Sender<()>,
-    resting: JoinHandle<Option<Lease>>,
+    resting: JoinHandle<Result<Option<Lease>>>,
 }
 
 /// A pi in use.
@@ -82,8 +83,9 @@ impl Pool {
         idle
     }
 
+    /// Runs `task` on a thread of its own. [`Pool::shut_down`] waits for it.
     pub(super) fn track(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(task);
+        self.tasks.spawn(apart(task));
     }
 
     /// Starts the spare, unless a fresh one is there.
@@ -128,7 +130,7 @@ impl Pool {
             }
             // A retiring spare holds nothing that the new pi needs.
             if (parked_with == fingerprint || session_file.is_some())
-                && let Ok(Some(lease)) = resting.await
+                && let Ok(Ok(Some(lease))) = resting.await
             {
                 return Ok(lease);
             }
@@ -148,7 +150,7 @@ impl Pool {
     pub(super) fn park(&self, mut lease: Lease, session_file: Option<PathBuf>) {
         let mut idle = self.idle();
         let (time, fingerprint, (wake, mut woken)) = (idle.time, lease.fingerprint, oneshot::channel());
-        let resting = self.tasks.spawn(async move {
+        let resting = self.tasks.spawn(apart(async move {
             let rest = async { while lease.pi.hear_idly().await.is_ok() {} };
             let is_wanted = tokio::select! {
                 biased;
@@ -160,7 +162,7 @@ impl Pool {
             }
             retire(lease).await;
             None
-        });
+        }));
         idle.parked.retain(|parked| parked.session_file != session_file);
         idle.parked.push(Parked { session_file, fingerprint, wake, resting });
         let surplus = idle.parked.len().saturating_sub(idle.most);
@@ -179,6 +181,9 @@ impl Pool {
 pub(super) async fn retire(Lease { pi, claim, .. }: Lease) {
     let tag = pi.tag.clone();
     pi.end(EXIT_GRACE).await;
-    drop(claim);
+    if let Some(claim) = claim {
+        // Closing it is not enough while another thread, which is starting a process, shares it.
+        let _ = claim.unlock();
+    }
     let _ = tokio::task::spawn_blocking(move || guard::sweep(&tag)).await;
 }

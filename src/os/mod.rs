@@ -7,3 +7,4 @@ pub mod secrets;
 pub mod shell;
 pub mod storage;
 pub mod sync;
+pub mod threads;

@@ -29,7 +29,7 @@ pub struct Recorder {
 struct Disk {
     store: Store,
     dir: RunDir,
-    claim: Claim,
+    _claim: Claim,
     log: File,
     is_log_torn: bool,
 }
@@ -41,7 +41,7 @@ impl Recorder {
         record.label = record.label.map(|label| redactor.clean(&label));
         let disk = Store::open().and_then(|store| {
             let (dir, claim) = store.create(&record)?;
-            Ok(Disk { log: append_private(&dir.log_file())?, store, dir, claim, is_log_torn: false })
+            Ok(Disk { log: append_private(&dir.log_file())?, store, dir, _claim: claim, is_log_torn: false })
         });
         let mut recorder = Self { record, disk, redactor, unlogged: String::new(), is_thinking: false };
         recorder.write(&Entry::Start { version: super::FORMAT_VERSION, task });
@@ -96,28 +96,30 @@ impl Recorder {
     }
 
     /// Says in `outcome` if the record could not be kept.
-    pub async fn finish(mut self, outcome: &mut Outcome) -> Record {
+    pub fn finish(mut self, outcome: &mut Outcome) -> Record {
         self.log_text(self.unlogged.len());
         if let Ending::Failed { cause } = &mut outcome.ending {
             *cause = self.redactor.clean(cause);
         }
-        outcome.notes.iter_mut().for_each(|note| *note = one_line(&self.redactor.clean(note), LONGEST_NOTE));
+        for note in &mut outcome.notes {
+            *note = one_line(&self.redactor.clean(note), LONGEST_NOTE);
+        }
         self.write(&Entry::End { ending: outcome.ending.clone() });
-        let (ending, ended) = (Some(outcome.ending.clone()), Some(Timestamp::now()));
-        let (model, usage) = (outcome.model.clone(), outcome.usage.clone());
-        let record = Record { ending, ended, model, usage, activity: String::new(), ..self.record };
-        let closed = match self.disk {
-            Ok(Disk { store, dir, claim, .. }) => {
-                let (record, report) =
-                    (record.clone(), self.redactor.clean(&outcome.report(Some(&dir.log_file()))));
-                let closing = tokio::task::spawn_blocking(move || store.close(&dir, &record, &report));
-                let closed = closing.await.unwrap_or_else(|panic| Err(panic.into()));
-                drop(claim);
-                closed
-            }
-            Err(error) => Err(error),
+        let record = Record {
+            ending: Some(outcome.ending.clone()),
+            ended: Some(Timestamp::now()),
+            model: outcome.model.clone(),
+            usage: outcome.usage.clone(),
+            activity: String::new(),
+            ..self.record
         };
-        outcome.notes.extend(closed.err().map(|error| format!("this run was not recorded: {error:#}")));
+        let closed = self.disk.and_then(|disk| {
+            let report = self.redactor.clean(&outcome.report(Some(&disk.dir.log_file())));
+            disk.store.close(&disk.dir, &record, &report)
+        });
+        if let Err(error) = closed {
+            outcome.notes.push(format!("this run was not recorded: {error:#}"));
+        }
         record
     }
 

@@ -17,7 +17,8 @@ pub(super) struct Retry {
 
 impl Driver {
     pub(super) fn wait_before_retry(&mut self, header: Option<&str>) -> Duration {
-        let Some(Retry { error, delay }) = self.retry.take() else { return Duration::ZERO };
+        let retry = self.stage.attached().and_then(|attached| attached.retry.take());
+        let Some(Retry { error, delay }) = retry else { return Duration::ZERO };
         let asked = asked_wait(header, &error, jiff::Timestamp::now()).unwrap_or_default();
         if asked > LONGEST_WAIT {
             self.run.note(format!("the provider asks for a wait of {}, which is too long", duration(asked)));
@@ -26,7 +27,7 @@ impl Driver {
         let rest = asked.saturating_sub(delay);
         if !rest.is_zero() {
             self.show(Progress::Notice(format!("waiting {}, as the provider asks", duration(asked))));
-            self.last_heard += rest;
+            self.clock.last_heard += rest;
         }
         rest
     }

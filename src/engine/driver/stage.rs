@@ -1,0 +1,135 @@
+//! Where a run stands with its pi. Only the stage that has a process holds one.
+
+use super::retry::Retry;
+use crate::engine::pool::Lease;
+use crate::pi::process::Heard;
+use crate::run::outcome::Outcome;
+use anyhow::Result;
+use futures_util::future::BoxFuture;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use serde_json::Value;
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// pi gets this long to stop by itself before it is ended.
+const ABORT_GRACE: Duration = Duration::from_millis(300);
+
+#[derive(Default)]
+pub(super) enum Stage {
+    /// There is no pi, and none is coming.
+    #[default]
+    Vacant,
+    /// The prompt waits for the pool.
+    Acquiring {
+        prompt: String,
+        lease: BoxFuture<'static, Result<Lease>>,
+    },
+    Attached(Box<Attached>),
+    Ended {
+        outcome: Outcome,
+        lease: Option<Box<Lease>>,
+    },
+}
+
+/// A pi that has the run's prompt.
+pub(super) struct Attached {
+    pub lease: Lease,
+    pub phase: Phase,
+    /// Each resolves to the response that pi waits for.
+    pub dialogs: FuturesUnordered<BoxFuture<'static, Value>>,
+    pub retry: Option<Retry>,
+    /// An extension that takes the prompt for itself may have said why.
+    pub last_notice: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Phase {
+    /// pi loses an abort that comes before it has begun.
+    Prompted,
+    Begun,
+    Aborted {
+        deadline: Instant,
+    },
+}
+
+pub(super) enum Change {
+    Acquired { prompt: String, lease: Result<Box<Lease>> },
+    Heard(Heard),
+    DialogAnswered,
+}
+
+impl Stage {
+    pub fn attached(&mut self) -> Option<&mut Attached> {
+        match self {
+            Self::Attached(attached) => Some(attached),
+            _ => None,
+        }
+    }
+
+    /// Leaves the stage vacant.
+    pub fn take_lease(&mut self) -> Option<Lease> {
+        match std::mem::take(self) {
+            Self::Attached(attached) => Some(attached.lease),
+            _ => None,
+        }
+    }
+
+    /// Without room for what pi says, pi is left to wait. Safe to cancel.
+    pub async fn change(&mut self, has_room: bool) -> Change {
+        match self {
+            Self::Vacant | Self::Ended { .. } => Change::Heard(Heard::Exited(String::new())),
+            Self::Acquiring { prompt, lease } => {
+                let lease = lease.await.map(Box::new);
+                Change::Acquired { prompt: std::mem::take(prompt), lease }
+            }
+            Self::Attached(attached) => attached.change(has_room).await,
+        }
+    }
+
+    pub fn abort(&mut self) {
+        match self {
+            Self::Attached(attached) => attached.abort(),
+            Self::Acquiring { .. } => *self = Self::Vacant,
+            Self::Vacant | Self::Ended { .. } => {}
+        }
+    }
+}
+
+impl Attached {
+    pub fn new(lease: Lease) -> Self {
+        Self {
+            lease,
+            phase: Phase::Prompted,
+            dialogs: FuturesUnordered::new(),
+            retry: None,
+            last_notice: String::new(),
+        }
+    }
+
+    pub fn prompt(&mut self, text: &str) {
+        self.phase = Phase::Prompted;
+        self.lease.pi.prompt(text);
+    }
+
+    fn abort(&mut self) {
+        let grace = if self.phase != Phase::Prompted && self.dialogs.is_empty() {
+            self.lease.pi.abort();
+            ABORT_GRACE
+        } else {
+            Duration::ZERO
+        };
+        self.phase = Phase::Aborted { deadline: Instant::now() + grace };
+    }
+
+    async fn change(&mut self, has_room: bool) -> Change {
+        tokio::select! {
+            biased;
+            Some(response) = self.dialogs.next() => {
+                self.lease.pi.send(&response);
+                Change::DialogAnswered
+            }
+            heard = self.lease.pi.hear(), if has_room => Change::Heard(heard),
+            else => std::future::pending().await,
+        }
+    }
+}
