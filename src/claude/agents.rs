@@ -47,7 +47,11 @@ impl Agents {
 
     async fn answer(&self, event: Event, host: &Host) -> Result<Option<Reply>> {
         let context = &host.context;
-        let executor = || AgentExecutor { session: self.session.clone(), host: host.clone() };
+        let executor = || AgentExecutor {
+            session: self.session.clone(),
+            host: host.clone(),
+            shares_conversation: false,
+        };
         Ok(match event {
             Event::Step(step) => {
                 self.step(*step, host).await?;

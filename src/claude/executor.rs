@@ -17,9 +17,12 @@ use tokio::sync::oneshot;
 const ASSIGNMENT_MARK: &str = "\n\n[pi-bridge assignment ";
 const FIRST_STEP_LIMIT: Duration = Duration::from_secs(60);
 
+#[derive(Clone)]
 pub struct AgentExecutor {
     pub session: Arc<Session>,
     pub host: Host,
+    /// Every run sees the main conversation.
+    pub shares_conversation: bool,
 }
 
 /// The task and the ticket's id, if `prompt` is one that a command spawned its agent with.
@@ -32,6 +35,7 @@ pub(super) fn split_assignment(prompt: &str) -> Option<(&str, &str)> {
 impl AgentExecutor {
     /// The task goes as the agent's prompt, so that the user's plugins see and can change all of it.
     async fn spawn_and_wait(&self, mut assignment: Assignment, id: &str) -> Result<Finished> {
+        assignment.task.with_conversation |= self.shares_conversation;
         let prompt = format!("{}{ASSIGNMENT_MARK}{id}]", std::mem::take(&mut assignment.task.text));
         let spawn = action::Spawn {
             agent_type: assignment.role.agent_type().into(),

@@ -1,4 +1,4 @@
-//! The `pi-model:`, `pi-thinking:` and `pi-tools:` lines of a prompt.
+//! The `pi-model:`, `pi-thinking:`, `pi-tools:` and `pi-context:` lines of a prompt.
 
 use crate::text::pattern;
 use anyhow::{Result, anyhow, bail, ensure};
@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 pub const MAX_PROMPT_BYTES: usize = 32 << 20;
-const KEYS: [&str; 3] = ["model", "thinking", "tools"];
+const KEYS: [&str; 4] = ["model", "thinking", "tools", "context"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -70,7 +70,7 @@ impl Options {
             "thinking" => once(&mut self.thinking, key, value.parse()?)?,
             "tools" if letters(value) == "readonly" => self.read_only = true,
             "tools" => bail!("\"pi-tools: {value}\" is not valid. The one value is read-only."),
-            _ => bail!("\"pi-{key}\" is no option. Use pi-model, pi-thinking or pi-tools."),
+            _ => bail!("\"pi-{key}\" is no option. Use pi-model, pi-thinking, pi-tools or pi-context."),
         }
         Ok(())
     }
@@ -81,16 +81,34 @@ impl Options {
 pub struct Task {
     pub text: String,
     pub options: Options,
+    /// The run is to see the conversation that the task was given in.
+    pub with_conversation: bool,
 }
 
 impl Task {
+    pub fn new(text: String, options: Options) -> Self {
+        Self { text, options, with_conversation: false }
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        if key != "context" {
+            return self.options.set(key, value);
+        }
+        ensure!(
+            letters(value) == "conversation",
+            "\"pi-context: {value}\" is not valid. The one value is conversation."
+        );
+        self.with_conversation = true;
+        Ok(())
+    }
+
     pub fn parse(prompt: &str) -> Result<Self> {
         ensure_prompt_size(prompt.len())?;
         let (mut task, mut in_code) = (Self::default(), false);
         for line in prompt.trim_start_matches('\u{feff}').split_inclusive('\n') {
             in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
             match option_line(line).filter(|_| !in_code && !is_code(line, !task.text.is_empty())) {
-                Some((key, value)) => task.options.set(&key, value)?,
+                Some((key, value)) => task.set(&key, value)?,
                 None if task.text.is_empty() && line.trim().is_empty() => {}
                 None => task.text.push_str(line),
             }
@@ -131,7 +149,9 @@ fn option_line(line: &str) -> Option<(String, &str)> {
     let is_word = key.len() <= 20 && key.chars().all(|c| c.is_ascii_alphabetic());
     let is_near = || KEYS.iter().any(|known| strsim::damerau_levenshtein(known, &key) <= 2);
     let is_setting = matches!(key.as_str(), "effort" | "reasoning" | "provider" | "temperature");
-    (KEYS.contains(&key.as_str()) || (is_hyphenated && is_word && (is_near() || is_setting)))
+    // "pi context: …" is as likely to open a paragraph.
+    let is_prose = key == "context" && !is_hyphenated && letters(value) != "conversation";
+    (KEYS.contains(&key.as_str()) && !is_prose || (is_hyphenated && is_word && (is_near() || is_setting)))
         .then_some((key, value))
 }
 
@@ -149,6 +169,7 @@ mod tests {
             ("pi-tools: all\ngo", "read-only"),
             ("pi-model:\ngo", "names no model"),
             ("pi-model: a\npi-model: b", "disagree"),
+            ("pi-context: all", "The one value is conversation"),
         ] {
             let error = Task::parse(prompt).unwrap_err().to_string();
             assert!(error.contains(refusal), "{prompt}: {error}");
@@ -158,7 +179,7 @@ mod tests {
     #[test]
     fn prose_and_code_stay_in_the_task() {
         let prompt = "pi-bridge: fix it\npi: 3.14\npipeline: ci\n```\npi-model: x\n```\nUse pi-model: lines.";
-        assert_eq!(Task::parse(prompt).unwrap(), Task { text: prompt.into(), options: Options::default() });
+        assert_eq!(Task::parse(prompt).unwrap(), Task::new(prompt.into(), Options::default()));
     }
 
     #[test]
@@ -172,7 +193,7 @@ mod tests {
             "-pi_thinking: 3",
         ] {
             let prompt = format!("Fix this:\n{line}\n");
-            assert_eq!(Task::parse(&prompt).unwrap(), Task { text: prompt, options: Options::default() });
+            assert_eq!(Task::parse(&prompt).unwrap(), Task::new(prompt, Options::default()));
         }
     }
 
@@ -202,7 +223,7 @@ mod tests {
             text in "[a-o][a-z :]{0,30}\n",
         ) {
             let options = Options { model: Some("Kimi K2".into()), thinking: Some(Thinking::High), read_only: false };
-            prop_assert_eq!(Task::parse(&format!("{model}\n{text}{thinking}")).unwrap(), Task { text, options });
+            prop_assert_eq!(Task::parse(&format!("{model}\n{text}{thinking}")).unwrap(), Task::new(text, options));
         }
 
         #[test]

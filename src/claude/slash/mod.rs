@@ -1,5 +1,6 @@
 //! Slash commands, by name.
 
+mod context;
 mod line;
 mod pace;
 mod rescue;

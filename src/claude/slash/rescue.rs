@@ -1,5 +1,6 @@
 //! `/pi:rescue` and `/pi:parallel-rescue`.
 
+use super::context::ContextFlag;
 use super::line::{quoted_texts, split, unquoted};
 use super::pace::Pace;
 use crate::claude::executor::AgentExecutor;
@@ -33,6 +34,8 @@ struct Common {
     out_file: OutFile,
     #[command(flatten)]
     pace: Pace,
+    #[command(flatten)]
+    context: ContextFlag,
     #[command(flatten)]
     format: Format,
 }
@@ -100,6 +103,7 @@ impl Common {
 
 pub async fn rescue(name: &str, line: &str, executor: &AgentExecutor) -> Result<Output> {
     let (Rescue { race, resume, common, .. }, text) = split(name, line)?;
+    let executor = &common.context.apply(executor);
     let task = common.task(&unquoted(if text.is_empty() && resume.is_some() {
         "Go on with the task."
     } else {
@@ -119,6 +123,7 @@ pub async fn rescue(name: &str, line: &str, executor: &AgentExecutor) -> Result<
 
 pub async fn parallel(name: &str, line: &str, executor: &AgentExecutor) -> Result<Output> {
     let (common, text) = split::<Common>(name, line)?;
+    let executor = &common.context.apply(executor);
     let tasks = quoted_texts(text)?.iter().map(|text| common.task(text)).collect::<Result<_>>()?;
     common.run_race(Race::of_tasks(tasks, common.scripts.clone())?, executor).await
 }

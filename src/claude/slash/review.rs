@@ -1,5 +1,6 @@
 //! `/pi:review` and `/pi:adversarial-review`.
 
+use super::context::ContextFlag;
 use super::line;
 use super::pace::Pace;
 use crate::claude::executor::AgentExecutor;
@@ -15,11 +16,14 @@ struct Review {
     #[command(flatten)]
     pace: Pace,
     #[command(flatten)]
+    context: ContextFlag,
+    #[command(flatten)]
     format: Format,
 }
 
 pub async fn run(name: &str, line: &str, stance: Stance, executor: &AgentExecutor) -> Result<Output> {
-    let (Review { args, pace, format }, focus) = line::split(name, line)?;
+    let (Review { args, pace, context, format }, focus) = line::split(name, line)?;
+    let executor = &context.apply(executor);
     let work = async {
         let report = args.report(stance, &line::unquoted(focus), executor).await?;
         let output = format.choose(&report, || report.text())?.exiting(report.has_failed().into());

@@ -152,7 +152,7 @@ impl Turn {
                 self.commission = Some(Commission { finished: ticket.finished, check: assignment.check });
                 let earlier = assignment.earlier_conversation();
                 membership = assignment.membership;
-                (Task { text: text.into(), options: assignment.task.options }, earlier, Some(ticket.run))
+                (Task { text: text.into(), ..assignment.task }, earlier, Some(ticket.run))
             }
             None => (joined(&messages)?, stored, None),
         };
@@ -221,9 +221,11 @@ fn working_directory(own: &Path, hosts: &Path) -> PathBuf {
 fn joined(messages: &[Message]) -> Result<Task> {
     let mut all = Task::default();
     for message in messages {
-        let Task { text, options } = message.task().map_err(|error| anyhow!("{error:#}\n{SEND_AGAIN}"))?;
+        let Task { text, options, with_conversation } =
+            message.task().map_err(|error| anyhow!("{error:#}\n{SEND_AGAIN}"))?;
         all.text = if all.text.is_empty() { text } else { format!("{}\n\n{text}", all.text) };
         all.options.update(options);
+        all.with_conversation |= with_conversation;
     }
     ensure!(
         !all.text.trim().is_empty(),

@@ -28,7 +28,7 @@ impl Driver {
     }
 
     /// Says whether the run took the message.
-    fn steer(&mut self, Task { text, options }: Task) -> Result<bool> {
+    fn steer(&mut self, Task { text, options, .. }: Task) -> Result<bool> {
         if let Some(model) = &options.model
             && let Some(attached) = self.stage.attached()
             && let Some(catalog) = &attached.lease.pi.catalog

@@ -22,7 +22,11 @@ pub fn prompt(report: &Report, root: &Path) -> String {
 }
 
 pub async fn run(text: String, options: Options, group: &Group, executor: &impl Executor) -> Finished {
-    let assignment =
-        Assignment::new("fixing the findings", Role::Worker, Task { text, options }, &executor.context().cwd);
+    let assignment = Assignment::new(
+        "fixing the findings",
+        Role::Worker,
+        Task::new(text, options),
+        &executor.context().cwd,
+    );
     executor.run(assignment.within(group)).await
 }

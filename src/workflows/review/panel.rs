@@ -185,7 +185,7 @@ impl Review {
         }
         let options = Options { model: model.clone(), thinking: self.thinking, read_only: true };
         let assignment =
-            Assignment::new(&label, Role::Reviewer, Task { text, options }, &executor.context().cwd);
+            Assignment::new(&label, Role::Reviewer, Task::new(text, options), &executor.context().cwd);
         let assignment = Assignment { check: Some(answer::check), ..assignment.within(group) };
         let Finished { outcome, record, .. } = executor.run(assignment).await;
         let answer = Answer::read(&outcome.text);
