@@ -2,7 +2,8 @@
 import type { EngineInterface } from "claude-code";
 import { runCommand } from "./commands.ts";
 import { labels, show, showStage } from "./display.ts";
-import { isInteractive } from "./session.ts";
+import { hold } from "./holder.ts";
+import { standing } from "./session.ts";
 import { isShielded } from "./shield.ts";
 import { vet } from "./vet.ts";
 import type { Action, Outcomes } from "./wire.ts";
@@ -48,6 +49,12 @@ export function abandon($: EngineInterface, actions: Action[]): void {
 async function restrictions($: EngineInterface): Promise<Outcomes["Restrictions"]> {
   const { value } = await $.state.get({ plugin: "engine", key: "rules" });
   return value?.rules.filter(({ behavior }) => behavior !== "allow").map(({ rule }) => rule) ?? null;
+}
+
+async function conversation($: EngineInterface, agentId: string | undefined): Due<"Conversation"> {
+  const messages = await $.session.messages({ agentId, as: "api" });
+  if ("deny" in messages) throw new Error(messages.deny);
+  return messages;
 }
 
 export async function act($: EngineInterface, action: Action): Promise<unknown> {
@@ -106,8 +113,12 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       return $.settings.read();
     case "isShielded":
       return isShielded($) satisfies Due<"IsShielded">;
-    case "isInteractive":
-      return isInteractive() satisfies Outcomes["IsInteractive"];
+    case "stand":
+      return standing($) satisfies Due<"Stand">;
+    case "conversation":
+      return conversation($, action.agent ?? undefined);
+    case "hold":
+      return hold($, action.takeover) satisfies Due<"Hold">;
     case "version":
       return (await $.session.version()).version satisfies Outcomes["Version"];
     case "configure":

@@ -1,8 +1,8 @@
 // Keeps our agents on pi from their start to their report, and warms pi ahead of them.
 import type { EngineInterface, On } from "claude-code";
 import { messageOf, notify, send } from "./bridge.ts";
-import { isPiAgent, loopOf, reports } from "./loops.ts";
-import { isPiModel, isSessionOnPi } from "./session.ts";
+import { loopOf, reports } from "./loops.ts";
+import { isPiModel } from "./session.ts";
 
 /** Without the binary nothing can be vouched for. */
 async function vouched($: EngineInterface, text: string): Promise<string> {
@@ -19,14 +19,8 @@ export function hookAgents(on: On): void {
   on("agent.spawn", async ($, e, next) => {
     const isOurs = e.subagentType.startsWith("pi:") && e.resume === undefined;
     const started = await next(isOurs ? { ...e, model: "pi/default" } : e);
-    if (started.agentId !== undefined && isPiModel(started.model)) loopOf(started.agentId).spawn = e;
+    if (started.agentId !== undefined) Object.assign(loopOf(started.agentId), { spawn: e, startedOnPi: isPiModel(started.model) });
     return started;
-  });
-
-  // Claude Code's copy of a pi agent's history is only for show, so no Claude model need summarize it.
-  on("session.compact", async ($, e, next) => {
-    const isPis = e.agentId === undefined ? await isSessionOnPi($) : isPiAgent(e.agentId);
-    return isPis ? { messages: [{ role: "user", text: "[pi keeps its own history]", toolUses: [] }] } : next(e);
   });
 
   on("agent.report", async ($, e, next) => {

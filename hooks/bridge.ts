@@ -11,6 +11,7 @@ export type Capture = () => Promise<string>;
 /** How Claude Code ends a process of ours as it exits. */
 export const TERMINATED = "pi-bridge was told to exit.";
 
+const awaitedConversations = new Set<number>();
 let settings: PluginOptions = {};
 
 export function useSettings(options: PluginOptions): void {
@@ -26,6 +27,7 @@ async function perform($: EngineInterface, id: number, action: Action, capture?:
     (value) => ({ value }),
     (error: unknown) => ({ error: messageOf(error) }),
   );
+  if (action.kind === "conversation") awaitedConversations.add(id);
   await send($, { kind: "done", id, ...outcome });
 }
 
@@ -34,7 +36,8 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
   const [program, env, cwd, root] = await Promise.all([binary($), $.process.hookEnv(), $.session.cwd(), $.session.root()]);
   const request: Request = { cwd, root, settings, event };
   const whole = JSON.stringify(request);
-  const input = event.kind === "step" && (await isShielded($)) ? withoutSettingsFiles(whole) : whole;
+  const holdsConversation = event.kind === "step" || (event.kind === "done" && awaitedConversations.delete(event.id));
+  const input = holdsConversation && (await isShielded($)) ? withoutSettingsFiles(whole) : whole;
   const child = $.process.spawn({ argv: [program, "step"], cwd: "/", env, input });
   let unfinished = "";
   let stderr = "";

@@ -8,10 +8,17 @@ export const labels = new Map<string | undefined, string>();
 const callers = new Map<string, string>();
 let agents: string | null = null;
 let stage: string | null = null;
+let speaker: string | undefined;
+
+/** Who answers the main loop, unless Claude does. */
+export function showSpeaker($: EngineInterface, text: string | undefined): void {
+  speaker = text;
+  showStage($, stage);
+}
 
 export function showStage($: EngineInterface, text: string | null): void {
   stage = text;
-  $.ui.status([stage, agents].filter(Boolean).join(" · ") || undefined);
+  $.ui.status([speaker, stage, agents].filter(Boolean).join(" · ") || undefined);
 }
 
 export function display($: EngineInterface, rows: typeof bodies, status: string | null): void {

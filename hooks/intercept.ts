@@ -3,7 +3,8 @@
 // A step lets Claude Code build one on purpose: it is the only place that states an agent's prompt
 // and tool schemas, and an API error is the only way to mark an agent failed. Claude Code makes
 // others by itself, to sum up an agent's progress and to get auto mode's verdicts.
-import type { Args, EngineInterface, HttpResponse, On, TurnStepChunk } from "claude-code";
+import type { Args, EngineInterface, HttpResponse, On, StreamNext, TurnStepChunk, TurnStepInput } from "claude-code";
+import { restore } from "./holder.ts";
 import { isPiModel, isSessionOnPi } from "./session.ts";
 import { isShielded } from "./shield.ts";
 import { countVerdict } from "./verdicts.ts";
@@ -12,29 +13,29 @@ type Fetch = Args<"http.fetch">;
 type Answer = { value: HttpResponse };
 type Interception = { error: string; body?: string };
 type Intercepted = { body: string; chunks: TurnStepChunk[] };
-type Send = (model: string) => AsyncIterable<TurnStepChunk>;
 
 const HIDDEN = "Claude Code hides its model requests from this plugin";
 const PI_MODEL = /^\{"model":"pi\/[^"]*"/;
 const ALIAS_QUESTION = "pi-bridge asks which model an alias stands for";
 
 const interceptions = new Map<string, Interception>();
+let isMainLoopHeard = false;
 let aliasedModel: string | undefined;
 let markStarted = (): void => {};
 const started = new Promise<void>((resolve) => (markStarted = resolve));
 
 /** Resolves to the request's body and the chunks of the error that answered it. */
-export async function intercept($: EngineInterface, send: Send, error: string): Promise<Intercepted> {
-  // The request would really be sent.
-  if (await isShielded($)) throw new Error(HIDDEN);
+export async function intercept($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">, error: string): Promise<Intercepted> {
   // In a pane, the first step can come before the session's start.
   await started;
+  // The request would really be sent.
+  if ((await isShielded($)) || (e.agentId === undefined && !isMainLoopHeard)) throw new Error(HIDDEN);
   const model = `pi/bridge-${Math.random().toString(36).slice(2, 10)}`;
   const interception: Interception = { error };
   const chunks: TurnStepChunk[] = [];
   interceptions.set(model, interception);
   try {
-    for await (const chunk of send(model)) chunks.push(chunk);
+    for await (const chunk of next({ ...e, model })) chunks.push(chunk);
   } finally {
     interceptions.delete(model);
   }
@@ -79,7 +80,9 @@ export function hookInterception(on: On): void {
 
   // The main loop's requests are heard only where the main loop is pi.
   on("session.start", { cwd: /^/ }, async ($, e, next) => {
-    if (await isSessionOnPi($)) {
+    const [isOnPi, takeover] = await Promise.all([isSessionOnPi($), restore($)]);
+    isMainLoopHeard = isOnPi || (takeover?.isAutomatic === false && !e.isInteractive);
+    if (isMainLoopHeard) {
       on("http.fetch", { init: { body: PI_MODEL } }, handle);
       on("http.fetch", { init: { body: /pi-bridge asks which model/ } }, (_, request, send) => {
         const body = typeof request.init?.body === "string" ? request.init.body : "";

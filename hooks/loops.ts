@@ -1,6 +1,6 @@
 // What the hooks hear about each loop between two steps.
 import type { AgentSpawnInput } from "claude-code";
-import type { Judging, Row } from "./wire.ts";
+import type { Judging, Row, Takeover } from "./wire.ts";
 
 /** What has happened since the loop's last step. */
 export type Interval = {
@@ -23,6 +23,10 @@ export type Loop = {
   /** When the turn began. */
   since?: number;
   spawn?: AgentSpawnInput;
+  startedOnPi?: boolean;
+  /** The loop is Claude's, and pi answers this turn of it. */
+  standsIn?: boolean;
+  takeover?: Takeover;
   /** Set from a pi agent's first step until its turn ends. */
   key?: string;
   judging?: Judging;
@@ -48,10 +52,6 @@ export function loopOf(agentId: string | undefined): Loop {
 
 export function workingKey(agentId: string | undefined): string | undefined {
   return loops.get(agentId)?.key;
-}
-
-export function isPiAgent(agentId: string): boolean {
-  return (workingKey(agentId) ?? loops.get(agentId)?.spawn) !== undefined;
 }
 
 export function isAnyWorking(): boolean {

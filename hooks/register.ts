@@ -5,10 +5,14 @@ import { hookAgents } from "./agents.ts";
 import { useSettings } from "./bridge.ts";
 import { hookCalls } from "./calls.ts";
 import { hookCommands } from "./commands.ts";
+import { hookCompaction } from "./compaction.ts";
 import { hookDisplay } from "./display.ts";
+import { hookErrors } from "./errors.ts";
 import { hookGate } from "./gate.ts";
+import { hookHolder } from "./holder.ts";
 import { hookInterception } from "./intercept.ts";
 import { hookMessages } from "./messages.ts";
+import { hookRelief } from "./relief.ts";
 import { hookRows } from "./rows.ts";
 import { hookSession } from "./session.ts";
 import { hookShield } from "./shield.ts";
@@ -20,7 +24,12 @@ import { hookVetting } from "./vet.ts";
 export function register(on: On, options: PluginOptions): void {
   useSettings(options);
   hookSession(on);
+  // Before the next, which it hands steps on to.
+  hookRelief(on, options);
   hookSteps(on);
+  hookHolder(on);
+  hookErrors(on);
+  hookCompaction(on);
   hookInterception(on);
   hookShield(on);
   hookTools(on);

@@ -1,5 +1,6 @@
 // What the hooks know of the session itself.
 import type { EngineInterface, On } from "claude-code";
+import type { Standing } from "./wire.ts";
 
 let hasPerson = false;
 
@@ -14,6 +15,15 @@ export function isPiModel(model: string): boolean {
 /** As with `--model pi/…` or `--agent pi:pi`. */
 export async function isSessionOnPi($: EngineInterface): Promise<boolean> {
   return isPiModel(await $.session.model().catch(() => ""));
+}
+
+export async function permissionMode($: EngineInterface): Promise<string | undefined> {
+  return $.state.get({ plugin: "engine", key: "mode" }).then(({ value }) => value, () => undefined);
+}
+
+export async function standing($: EngineInterface): Promise<Standing> {
+  const [usage, info, mode, isOnPi] = await Promise.all([$.session.usage(), $.session.info(), permissionMode($), isSessionOnPi($)]);
+  return { windows: usage.rateLimits, dataRules: [...(info.dataRules ?? [])], permissionMode: mode, isInteractive: hasPerson, isOnPi };
 }
 
 export function hookSession(on: On): void {

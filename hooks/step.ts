@@ -1,35 +1,21 @@
-// Answers every model request of a `pi/…` agent. Steps of other models never enter these hooks.
+// Answers every model request for a `pi/…` model.
 import type { ApiContentBlock, EngineInterface, On, StreamNext, TurnCompleteInput } from "claude-code";
 import type { TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { exchange, messageOf, notify, send, TERMINATED } from "./bridge.ts";
 import { show } from "./display.ts";
+import { rewordError } from "./errors.ts";
 import { intercept } from "./intercept.ts";
-import { forget, type Loop, loopOf, newInterval, repliesForLead, reports, workingKey } from "./loops.ts";
+import { forget, loopOf, newInterval, repliesForLead, reports, workingKey } from "./loops.ts";
+import { kindOf, openingOf } from "./opening.ts";
+import { isInteractive, isPiModel } from "./session.ts";
 import { isShielded } from "./shield.ts";
-import type { Opening, Report } from "./wire.ts";
+import type { Report } from "./wire.ts";
 
 type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 
 const BUDGET_RESERVE_MS = 3000;
 const SKILL_LIST = /^<system-reminder>\nThe following skills/;
 const STOP_NOTICE_MS = 10_000;
-
-async function openingOf($: EngineInterface, e: TurnStepInput, { text, prompt, spawn }: Loop): Promise<Opening> {
-  const [session, agents] = await Promise.all([$.session.info(), $.agent.list()]);
-  const isForeground = spawn?.background === false;
-  const spawned = { permissionMode: spawn?.permissionMode, isResumed: spawn?.resume !== undefined, isForeground };
-  const task = prompt ?? { text, isTyped: false };
-  const opening = { ...spawned, ...task, isShielded: await isShielded($), model: e.model, transcript: session.transcriptPath };
-  if (e.agentId === undefined) return { ...opening, agentKind: "main", agentType: session.agentType, effort: e.effort?.toString() };
-  const agent = agents.find(({ id }) => id === e.agentId);
-  return {
-    ...opening,
-    agentKind: agent === undefined ? "workflow" : agent.teammateId === undefined ? "subagent" : "teammate",
-    agentType: agent?.type ?? spawn?.subagentType,
-    label: agent?.name ?? agent?.description,
-    effort: agent?.effort?.toString(),
-  };
-}
 
 /** A shielded plugin hears no reminder as it is added, and can only find it in the conversation. */
 async function lastMessage($: EngineInterface, agentId: string | undefined): Promise<unknown[] | undefined> {
@@ -52,19 +38,34 @@ async function* say(e: TurnStepInput, text: string, index: number): Stream {
   return resultOf(e, "end_turn");
 }
 
+/** Nothing but an API error marks a loop as failed. */
 async function* conclude($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">, report: Report, index: number): Stream {
   const { text, error } = report;
-  if (error === null || e.agentId === undefined) return yield* say(e, text, index);
-  const marked = await intercept($, (model) => next({ ...e, model }), error).catch(() => undefined);
-  if (marked === undefined) return yield* say(e, text, index);
-  reports.set(e.agentId, { ...reports.get(e.agentId), text });
-  yield* marked.chunks;
-  return resultOf(e, null);
+  const isMain = e.agentId === undefined;
+  if (error === null || (isMain && isInteractive())) return yield* say(e, text, index);
+  const marked = await intercept($, e, next, error).catch(() => undefined);
+  if (marked !== undefined) {
+    if (e.agentId === undefined) rewordError(() => text);
+    else reports.set(e.agentId, { ...reports.get(e.agentId), text });
+    yield* marked.chunks;
+    return resultOf(e, null);
+  }
+  const { takeover, standsIn } = loopOf(e.agentId);
+  const model = await $.session.model();
+  const hasClaudeFailed = isMain && standsIn && takeover?.isAutomatic !== false && !isPiModel(model);
+  if (!hasClaudeFailed) return yield* say(e, text, index);
+  // The step goes back to Claude, who answers it or fails as before.
+  rewordError((claudes) => `${claudes}\n${text}`);
+  try {
+    return yield* next({ ...e, model });
+  } finally {
+    rewordError(undefined);
+  }
 }
 
 async function recover($: EngineInterface, e: TurnStepInput, key: string, error: string | undefined): Promise<Report> {
   const loop = loopOf(e.agentId);
-  const { agentKind } = await openingOf($, e, loop);
+  const agentKind = await kindOf($, e.agentId);
   const report = await send($, { kind: "recover", key, since: loop.since, agentKind, error }).catch(() => undefined);
   const text = `pi failed: ${error ?? "pi-bridge was stopped."}`;
   return report ?? { text, error: text };
@@ -72,17 +73,19 @@ async function recover($: EngineInterface, e: TurnStepInput, key: string, error:
 
 async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">): Stream {
   const loop = loopOf(e.agentId);
+  const isFirst = loop.key === undefined || e.index === 0;
+  if (isFirst) loop.standsIn = loop.takeover !== undefined || e.index > 0;
   const key = (loop.key ??= e.agentId ?? (await $.session.id()));
-  if (e.agentId !== undefined && e.index === 0) reports.set(e.agentId, {});
+  if (e.agentId !== undefined && isFirst) reports.set(e.agentId, {});
   const [opening, reserve, message] = await Promise.all([
-    e.index === 0 ? openingOf($, e, loop) : undefined,
+    isFirst ? openingOf($, e) : undefined,
     $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS"),
     lastMessage($, e.agentId),
   ]);
   const { rows, results, verdicts, wasUnjudged } = loop.interval;
   const heard = { rows, results, verdicts, wasUnjudged, lastMessage: message };
   loop.interval = newInterval();
-  const capture = async (): Promise<string> => (await intercept($, (model) => next({ ...e, model }), "captured")).body;
+  const capture = async (): Promise<string> => (await intercept($, e, next, "captured")).body;
   let blocks = 0;
   let isPausing = false;
   let failure: string | undefined;

@@ -1,10 +1,12 @@
 // Generated from the Rust types by src/wire_tests.rs. Do not edit.
 
-export type Action = { "kind": "capture", } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "directory", } | { "kind": "restrictions", } | { "kind": "settings", } | { "kind": "isShielded", } | { "kind": "isInteractive", } | { "kind": "version", } | { "kind": "configure", name: string, value: boolean, };
+export type Action = { "kind": "capture", } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "directory", } | { "kind": "restrictions", } | { "kind": "settings", } | { "kind": "isShielded", } | { "kind": "stand", } | { "kind": "conversation", agent: string | null, } | { "kind": "hold", takeover: Takeover | null, } | { "kind": "version", } | { "kind": "configure", name: string, value: boolean, };
 
 export type Addressee = { id: string, name?: string, teammateId?: string, };
 
 export type AgentKind = "subagent" | "workflow" | "teammate" | "main";
+
+export type ApiError = { status?: number, message: string, };
 
 export type Called = { deny?: string, isError: boolean, text: string, 
 /**
@@ -26,7 +28,13 @@ since?: number, agentKind: AgentKind, error?: string, };
 
 export type Decision = "allow" | "ask" | "deny";
 
-export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "send", to: string, from?: string, text: string, agents: Array<Addressee>, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran" } & Ran | { "kind": "attend", key: string, } | { "kind": "recover" } & CutOff | { "kind": "vouch", text: string, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "send", to: string, from?: string, text: string, agents: Array<Addressee>, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran" } & Ran | { "kind": "attend", key: string, } | { "kind": "recover" } & CutOff | { "kind": "vouch", text: string, } | { "kind": "claudeFailed" } & Failure | { "kind": "compact", key: string, model: string, instructions?: string, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+
+export type Failure = { agentKind: AgentKind, isShielded: boolean, 
+/**
+ * Absent where Claude Code keeps it from plugins.
+ */
+error?: ApiError, standing: Standing, };
 
 export type JsonValue = unknown;
 
@@ -39,6 +47,8 @@ harmlessCommand: string,
  * Words in Claude Code's reason for asking about a command that only a verdict can pass.
  */
 sureReasons: Array<string>, };
+
+export type Message = { role: Role, content: Array<JsonValue>, };
 
 export type Opening = { text: string, model: string, agentKind: AgentKind, 
 /**
@@ -60,11 +70,23 @@ isShielded: boolean, agentType?: string,
 /**
  * What the agent's row calls it.
  */
-label?: string, effort?: string, permissionMode?: string, transcript: string, };
+label?: string, effort?: string, permissionMode?: string, transcript: string, 
+/**
+ * The agent that started this one.
+ */
+parent?: string, 
+/**
+ * A person is at the session's prompt.
+ */
+isInteractive: boolean, 
+/**
+ * The turn's earlier steps were Claude's.
+ */
+isMidTurn: boolean, takeover?: Takeover, };
 
 export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: Report, } | { "kind": "stopped", report: string, } | { "kind": "follow", tool: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "judging", judging: Judging, } | { "kind": "reply", reply: Reply, } | { "kind": "error", message: string, };
 
-export type Outcomes = { Capture: string, Ask: string, Check: Array<Verdict>, Vet: Array<string | null>, Sandboxed: string | null, Command: string, Send: null, ApproveShutdown: null, StopTask: null, Spawn: null, Tell: null, Shell: Called, StopShell: null, Stage: null, Directory: string, Restrictions: Array<string> | null, Settings: JsonValue, IsShielded: boolean, IsInteractive: boolean, Version: string, Configure: null, };
+export type Outcomes = { Capture: string, Ask: string, Check: Array<Verdict>, Vet: Array<string | null>, Sandboxed: string | null, Command: string, Send: null, ApproveShutdown: null, StopTask: null, Spawn: null, Tell: null, Shell: Called, StopShell: null, Stage: null, Directory: string, Restrictions: Array<string> | null, Settings: JsonValue, IsShielded: boolean, Stand: Standing, Conversation: Array<Message>, Hold: Takeover | null, Version: string, Configure: null, };
 
 export type Prepared = { input: JsonValue, 
 /**
@@ -80,9 +102,19 @@ input: JsonValue, result: JsonValue, };
 
 export type Receipt = { "kind": "taken" } | { "kind": "passed" } | { "kind": "refused", reason: string, };
 
+export type Relief = { 
+/**
+ * Without one, the turn fails as it would have.
+ */
+takeover: Takeover | null, 
+/**
+ * For the user.
+ */
+notice: string | null, };
+
 export type Replaced = { "kind": "result", result: JsonValue, } | { "kind": "error", message: string, };
 
-export type Reply = { "to": "turnEnd", "value": string | null } | { "to": "send", "value": Receipt } | { "to": "message", "value": Receipt } | { "to": "prepare", "value": Prepared } | { "to": "ran", "value": Replaced | null } | { "to": "attend", "value": null } | { "to": "recover", "value": Report } | { "to": "vouch", "value": string } | { "to": "command", "value": CommandOutput } | { "to": "gateBegin", "value": Ruling } | { "to": "gateEnd", "value": Ruling };
+export type Reply = { "to": "turnEnd", "value": string | null } | { "to": "send", "value": Receipt } | { "to": "message", "value": Receipt } | { "to": "prepare", "value": Prepared } | { "to": "ran", "value": Replaced | null } | { "to": "attend", "value": null } | { "to": "recover", "value": Report } | { "to": "vouch", "value": string } | { "to": "claudeFailed", "value": Relief } | { "to": "compact", "value": string } | { "to": "command", "value": CommandOutput } | { "to": "gateBegin", "value": Ruling } | { "to": "gateEnd", "value": Ruling };
 
 export type Report = { text: string, 
 /**
@@ -100,6 +132,8 @@ cwd: string,
  */
 root: string, settings: Readonly<Record<string, unknown>>, event: Event, };
 
+export type Role = "user" | "assistant";
+
 export type Row = { door: string, origin: string, name?: string, content: Array<JsonValue>, };
 
 export type Ruling = { 
@@ -116,9 +150,27 @@ block: string | null,
  */
 notice: string | null, };
 
+export type Standing = { 
+/**
+ * Those of a subscription.
+ */
+windows: Array<Window>, 
+/**
+ * An organization's rules about where data may go, such as `hipaa`.
+ */
+dataRules: Array<string>, permissionMode?: string, 
+/**
+ * A person is at the prompt.
+ */
+isInteractive: boolean, 
+/**
+ * The session's own model is a `pi/…` one.
+ */
+isOnPi: boolean, };
+
 export type Step = { key: string, turn: string, 
 /**
- * Sent with a turn's first step.
+ * Sent with the first step of a turn that pi answers.
  */
 opening?: Opening, 
 /**
@@ -144,6 +196,28 @@ lastMessage?: Array<JsonValue>, };
 
 export type StopReason = "end_turn" | "tool_use";
 
+export type Takeover = { 
+/**
+ * As a step names it.
+ */
+model: string, 
+/**
+ * A failure of Claude's began it, so Claude returns by itself.
+ */
+isAutomatic: boolean, 
+/**
+ * When Claude's limit resets, in milliseconds; 0 if it is at none.
+ */
+limitedUntil: number, 
+/**
+ * For the status line.
+ */
+status: string, 
+/**
+ * For Claude to read when it returns.
+ */
+handover: string, };
+
 export type Verdict = { decision: Decision, rule?: string, plugin?: string, setting?: string, };
 
 export type Watch = { 
@@ -155,3 +229,5 @@ start: string,
  * The files as the last review saw them.
  */
 reviewed: string, blocks: number, };
+
+export type Window = { percentUsed: number, resetsAt?: string, };

@@ -6,7 +6,7 @@ use super::messages::{Inbound, Message, address, from_teammate};
 use super::protocol::{Event, Receipt, Reply, Step};
 use super::session::Session;
 use super::turn::{Turn, TurnHandle};
-use super::{handback, recovery, slash};
+use super::{compaction, handback, recovery, slash};
 use crate::os::sync::Shared;
 use crate::run::outcome::Ending;
 use crate::workflows::review::gate;
@@ -95,6 +95,12 @@ impl Agents {
                 Some(Reply::Recover(recovery::report(cut, &context.project).await))
             }
             Event::Vouch { text } => Some(Reply::Vouch(handback::vouched(text))),
+            Event::ClaudeFailed(failure) => {
+                Some(Reply::ClaudeFailed(self.session.takeovers.after(&failure, host).await))
+            }
+            Event::Compact { key, model, instructions } => Some(Reply::Compact(
+                compaction::summary(&key, &model, instructions, &self.session.pool, host).await?,
+            )),
             Event::Warm => {
                 self.session.pool.warm(&host.launch(&context.cwd)).await;
                 None

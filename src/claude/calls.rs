@@ -11,11 +11,12 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+/// A hook can pick out calls only by their fields, and the id is the one field that is ours to choose.
+pub const CALL_PREFIX: &str = "toolu_pi_";
 /// How long a call waits for a sibling that pi may be holding back, behind a tool that it runs itself.
 const SIBLING_WAIT: Duration = Duration::from_millis(100);
 
 pub struct Call {
-    /// The hooks know our calls by this id's start.
     pub id: String,
     pub name: String,
     pub input: Value,
@@ -40,7 +41,7 @@ pub struct Output {
 impl Call {
     pub fn new(name: &str, input: Value, serves: &str) -> (Self, Awaiting) {
         let (result, awaiting) = oneshot::channel();
-        let id = format!("toolu_pi_{}", random_id());
+        let id = format!("{CALL_PREFIX}{}", random_id());
         let call = Self { id, name: name.into(), input, serves: serves.into(), is_followed: false, result };
         (call, awaiting)
     }

@@ -3,6 +3,7 @@
 use super::host::Host;
 use super::protocol::action::{self, Decision, Verdict};
 use super::shortlist::Shortlist;
+use crate::text::printable;
 use crate::workflows::executor::{EditRule, Guards};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -40,6 +41,12 @@ impl Host {
     pub async fn allows(&self, tool: &str, input: Value) -> bool {
         let verdicts = self.check(tool, vec![input]).await.unwrap_or_default();
         verdicts.first().is_some_and(|verdict| verdict.decision == Decision::Allow)
+    }
+
+    /// "No" comes first, so that a stray Enter sends nothing.
+    pub async fn is_allowed_to_send(&self, question: String) -> bool {
+        let ask = action::Ask { question: printable(&question), options: vec!["No".into(), "Yes".into()] };
+        self.act(ask).await.is_ok_and(|answer| answer == "Yes")
     }
 
     async fn check_reads(&self, paths: impl Iterator<Item = &PathBuf>) -> Result<Vec<Verdict>> {

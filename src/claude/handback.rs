@@ -123,6 +123,12 @@ impl Handback {
                 return None;
             }
         }
+        let has_failed = matches!(self.ending, Ending::Failed { .. });
+        // A script learns of the failure from Claude Code's exit code.
+        if has_failed && opening.agent_kind == AgentKind::Main && !opening.is_interactive {
+            host.send(Out::Failed { report: failure(self.report.clone(), AgentKind::Main) }).await;
+            return None;
+        }
         if needs_tool
             && opening.agent_kind == AgentKind::Subagent
             && !std::mem::replace(&mut self.has_used_tool, true)

@@ -2,6 +2,8 @@
 
 pub mod agents;
 mod calls;
+mod compaction;
+mod conversation;
 mod dialog;
 pub mod executor;
 mod guards;
@@ -19,6 +21,7 @@ mod shortlist;
 mod slash;
 mod status_line;
 pub mod supervisor;
+mod takeover;
 mod tools;
 mod turn;
 mod verdicts;

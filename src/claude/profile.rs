@@ -31,6 +31,8 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
     let settings = &host.context.settings;
     let role = match opening.agent_type.as_deref() {
         None if opening.agent_kind == AgentKind::Main => Some(Role::Worker),
+        // A fork has Claude Code's own prompt.
+        Some("fork") => Some(Role::Worker),
         agent_type => agent_type.and_then(Role::of_agent_type),
     };
     let mut brief = match role {
@@ -48,11 +50,7 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
     brief.host_instructs = true;
     let mut options = settings.defaults()?;
     options.update(role.map(|role| role.options(settings)).unwrap_or_default());
-    let model = opening
-        .model
-        .strip_prefix("pi/")
-        .and_then(non_blank)
-        .filter(|model| !model.eq_ignore_ascii_case("default"));
+    let model = model_named(&opening.model);
     // The main loop always has an effort, which says nothing of what the user wants of pi.
     let effort =
         opening.effort.as_deref().filter(|_| opening.agent_kind != AgentKind::Main || role.is_none());
@@ -62,6 +60,11 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
         read_only: false,
     });
     Ok(Conversation::new(key.into(), host.context.cwd.clone(), options, brief))
+}
+
+/// The model in a step's `pi/<name>`, unless that leaves the choice to the settings.
+pub fn model_named(step_model: &str) -> Option<String> {
+    step_model.strip_prefix("pi/").and_then(non_blank).filter(|model| !model.eq_ignore_ascii_case("default"))
 }
 
 fn from_request(request: &Value, role: Option<Role>) -> Result<Brief> {
@@ -130,8 +133,12 @@ pub fn absorb(brief: &mut Brief, rows: &[Row]) {
     }
 }
 
+pub fn is_in_team(brief: &Brief) -> bool {
+    brief.loan(MESSAGE_TOOL).is_some()
+}
+
 pub fn join_team(brief: &mut Brief) {
-    if brief.lent.iter().any(|loan| loan.tool.name == MESSAGE_TOOL) {
+    if is_in_team(brief) {
         return;
     }
     let description = "Send a message to a member of your team while you work. Your final answer reaches whoever \

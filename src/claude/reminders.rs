@@ -2,6 +2,7 @@
 
 use super::messages::without_reminder;
 use super::protocol::{Attachment, Block, Door, Origin, Row, ToolResult, tool_results};
+use crate::text::pattern;
 
 const OPENING: &str = "<system-reminder>";
 /// Words from the first line of each kind of reminder.
@@ -13,6 +14,36 @@ const ATTACHMENTS: [(Attachment, &str); 5] = [
     (Attachment::PlanModeExit, "Exited Plan Mode"),
 ];
 const FROM_HOOKS: [&str; 3] = [" hook additional context", " hook blocking error", " hook success"];
+
+/// Of a reminder in the conversation.
+pub enum Kind {
+    Instructions,
+    /// A file, a hook's words, a message, a task's result.
+    AboutTheWork,
+    /// Claude's own prompt and listings, and whatever a later Claude Code adds to those.
+    AboutClaudeCode,
+}
+
+/// `None` for a text that is no reminder.
+pub fn kind(text: &str) -> Option<Kind> {
+    if text.starts_with("<local-command-caveat>") {
+        return Some(Kind::AboutClaudeCode);
+    }
+    if !text.starts_with("<system-reminder") {
+        return None;
+    }
+    let about_the_work = pattern!(
+        r"^(Called the \w+ tool|Result of calling|\[SYSTEM NOTIFICATION|<task-notification>|<mcp-resource|<teammate-message|The user (selected|opened)|A plan file exists|The following skills were invoked)| while you were working:|\bplugin\b"
+    );
+    let first_line = without_reminder(text).lines().next().unwrap_or_default();
+    Some(match classify(first_line) {
+        Some((_, Some(Attachment::Instructions))) => Kind::Instructions,
+        Some((_, Some(Attachment::PlanMode | Attachment::PlanModeExit))) => Kind::AboutClaudeCode,
+        Some(_) => Kind::AboutTheWork,
+        None if about_the_work.is_match(first_line) => Kind::AboutTheWork,
+        None => Kind::AboutClaudeCode,
+    })
+}
 
 /// What the user's hooks added, the instructions of folders that pi has just entered, and news of
 /// a file that has changed. With that news Claude Code stops refusing a write to the file.
@@ -60,13 +91,17 @@ pub fn in_message(blocks: &[Block], heard: &[Row]) -> Vec<Row> {
     reminders.into_iter().filter_map(as_row).collect()
 }
 
+fn classify(first_line: &str) -> Option<(Door, Option<Attachment>)> {
+    match ATTACHMENTS.into_iter().find(|(_, words)| first_line.contains(words)) {
+        Some((name, _)) => Some((Door::Other, Some(name))),
+        None => {
+            FROM_HOOKS.iter().any(|words| first_line.contains(words)).then_some((Door::HookContext, None))
+        }
+    }
+}
+
 fn as_row(reminder: String) -> Option<Row> {
-    let first_line = without_reminder(&reminder).lines().next()?;
-    let (door, name) = match ATTACHMENTS.into_iter().find(|(_, words)| first_line.contains(words)) {
-        Some((name, _)) => (Door::Other, Some(name)),
-        None if FROM_HOOKS.iter().any(|words| first_line.contains(words)) => (Door::HookContext, None),
-        None => return None,
-    };
+    let (door, name) = classify(without_reminder(&reminder).lines().next()?)?;
     Some(Row { door, origin: Origin::Engine, name, content: vec![Block::Text { text: reminder }] })
 }
 

@@ -1,6 +1,7 @@
 //! What the pi agents and the slash commands of one Claude Code process share.
 
 use super::status_line::StatusLine;
+use super::takeover::Takeovers;
 use crate::engine::pool::Pool;
 use crate::engine::{Finished, RunHandle};
 use crate::os::sync::Shared;
@@ -13,6 +14,7 @@ use tokio::sync::oneshot;
 pub struct Session {
     pub pool: Arc<Pool>,
     pub status_line: Shared<StatusLine>,
+    pub takeovers: Takeovers,
     pub tickets: Shared<HashMap<String, Ticket>>,
 }
 
@@ -26,6 +28,12 @@ pub struct Ticket {
 
 impl Session {
     pub fn new() -> Result<Self> {
-        Ok(Self { pool: Pool::new()?, status_line: Shared::default(), tickets: Shared::default() })
+        let pool = Pool::new()?;
+        Ok(Self {
+            takeovers: Takeovers::new(pool.clone()),
+            pool,
+            status_line: Shared::default(),
+            tickets: Shared::default(),
+        })
     }
 }

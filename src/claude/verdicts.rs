@@ -4,7 +4,11 @@ use super::protocol::{AgentKind, Judging, Opening};
 use crate::run::settings::Settings;
 
 pub fn judging(opening: &Opening, settings: &Settings) -> Judging {
-    if settings.auto_mode_verdicts == Some(false) {
+    // The classifier shares Claude's limit.
+    let now = jiff::Timestamp::now().as_millisecond();
+    let is_limited =
+        opening.takeover.as_ref().is_some_and(|held| held.is_automatic || held.limited_until > now);
+    if is_limited || settings.auto_mode_verdicts == Some(false) {
         return Judging::Unwanted;
     }
     // Claude Code lets no plugin make a call as an in-process teammate or as a workflow's agent.

@@ -107,6 +107,7 @@ impl TerminalExecutor {
             agent,
             settings: settings.run.clone(),
             check,
+            history: None,
             membership: assignment.membership,
         })
     }

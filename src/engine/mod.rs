@@ -15,6 +15,7 @@ use crate::pi::operation::{Operation, Ruling};
 use crate::pi::process::Replies;
 use crate::records::conversation::Conversation;
 use crate::records::record::Record;
+use crate::run::history::History;
 use crate::run::machine::{Check, Progress};
 use crate::run::options::Task;
 use crate::run::outcome::{Ending, Outcome};
@@ -33,6 +34,7 @@ pub struct Job {
     pub agent: String,
     pub settings: RunSettings,
     pub check: Option<Check>,
+    pub history: Option<History>,
     pub membership: Membership,
 }
 

@@ -44,6 +44,8 @@ pub struct Setup {
     pub lent: Vec<LentTool>,
     /// The time limit of a command that pi runs itself, unless the model gives one.
     pub command_seconds: Option<f64>,
+    /// Messages for pi's session, to stand before the prompt.
+    pub history: Vec<serde_json::Value>,
 }
 
 #[derive(Debug, Serialize)]

@@ -3,6 +3,7 @@
 pub mod config;
 pub mod decoder;
 pub mod events;
+pub mod history;
 pub mod launch;
 pub mod link;
 pub mod models;

@@ -2,6 +2,7 @@
 
 use crate::os::storage::{Durability, create_private_dir, random_id, stable_name, state_dir, write_json};
 use crate::run::brief::Brief;
+use crate::run::history::Mark;
 use crate::run::options::Options;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -23,6 +24,12 @@ pub struct Conversation {
     /// The host's own transcript: the conversation is kept at least as long as this file.
     pub kept_with: Option<PathBuf>,
     pub expires: Option<Timestamp>,
+    /// How much of the host's conversation pi's session holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub told: Option<Mark>,
+    /// The model that the host named for the last turn of its main loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_model: Option<String>,
 }
 
 pub(super) fn index_dir() -> Result<PathBuf> {
@@ -51,7 +58,18 @@ pub fn holds_conversation(session_file: &Path) -> bool {
 impl Conversation {
     pub fn new(key: String, cwd: PathBuf, options: Options, brief: Brief) -> Self {
         let version = super::FORMAT_VERSION;
-        Self { version, key, cwd, options, brief, session_file: None, kept_with: None, expires: None }
+        Self {
+            version,
+            key,
+            cwd,
+            options,
+            brief,
+            session_file: None,
+            kept_with: None,
+            expires: None,
+            told: None,
+            host_model: None,
+        }
     }
 
     pub fn load(key: &str) -> Result<Option<Self>> {

@@ -5,6 +5,7 @@ pub mod brief;
 pub mod context;
 pub mod event;
 mod flaw;
+pub mod history;
 pub mod machine;
 mod meter;
 pub mod options;

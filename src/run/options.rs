@@ -164,8 +164,8 @@ mod tests {
     fn a_wrong_option_is_refused_with_the_valid_ones() {
         for (prompt, refusal) in [
             ("pi-thinking: extreme\ngo", "off, minimal, low, medium, high, xhigh or max"),
-            ("pi-modle: x\ngo", "pi-model, pi-thinking or pi-tools"),
-            ("pi-effort: high\ngo", "pi-model, pi-thinking or pi-tools"),
+            ("pi-modle: x\ngo", "pi-model, pi-thinking, pi-tools or pi-context"),
+            ("pi-effort: high\ngo", "pi-model, pi-thinking, pi-tools or pi-context"),
             ("pi-tools: all\ngo", "read-only"),
             ("pi-model:\ngo", "names no model"),
             ("pi-model: a\npi-model: b", "disagree"),

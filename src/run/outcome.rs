@@ -109,6 +109,12 @@ pub fn signature(model: &str) -> String {
     format!("{SIGNATURE_PREFIX} {model}")
 }
 
+/// The answer in a signed report.
+pub fn signed_answer(report: &str) -> Option<&str> {
+    let (answer, footer) = report.trim_end().rsplit_once("\n\n").unwrap_or(("", report));
+    footer.lines().last()?.starts_with(SIGNATURE_PREFIX).then_some(answer)
+}
+
 /// Whether `text` is a report, as [`Outcome::report`] words one.
 pub fn is_report(text: &str) -> bool {
     text.starts_with(FAILURE_PREFIX)

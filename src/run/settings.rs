@@ -25,7 +25,9 @@ pub struct Settings {
     idle_minutes: Option<f64>,
     max_idle: Option<f64>,
     pub review_gate: bool,
-    /// The hooks act on it. Absent, it is on.
+    takeover: String,
+    pub takeover_model: String,
+    /// Absent, it is on.
     pub auto_mode_verdicts: Option<bool>,
 }
 
@@ -48,6 +50,14 @@ pub struct RunSettings {
     /// Keep the run's record this long; 0 for ever [default: 30]
     #[arg(long, value_name = "N", value_parser = amount)]
     keep_days: Option<f64>,
+}
+
+/// What happens when Claude reaches a limit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnLimit {
+    Ask,
+    Auto,
+    Off,
 }
 
 fn amount(text: &str) -> Result<f64, String> {
@@ -76,6 +86,14 @@ impl Settings {
         let thinking = thinking.map(|level| level.parse::<Thinking>()).transpose();
         let thinking = thinking.context("the plugin's thinking setting is wrong")?;
         Ok(Options { model: non_blank(&self.model), thinking, read_only: false })
+    }
+
+    pub fn on_limit(&self) -> OnLimit {
+        match self.takeover.trim().to_lowercase().as_str() {
+            "auto" => OnLimit::Auto,
+            "off" => OnLimit::Off,
+            _ => OnLimit::Ask,
+        }
     }
 
     pub fn idle_time(&self) -> Duration {

@@ -1,5 +1,6 @@
 //! Work that takes several runs. It is written against [`executor::Executor`], and never knows how a run is hosted.
 
+pub mod ask;
 mod check;
 pub mod executor;
 pub mod group;

@@ -136,7 +136,7 @@ fn a_wrong_option_is_refused_before_any_provider_request() {
         ("pi-model: kimi 9", "mock/kimi-k2 ($1 / $10), mock/kimi-k2-thinking"),
         ("pi-model: mock/unknown", "no model \"mock/unknown\""),
         ("pi-thinking: extreme", "off, minimal, low, medium, high"),
-        ("pi-modle: x", "pi-model, pi-thinking or pi-tools"),
+        ("pi-modle: x", "pi-model, pi-thinking, pi-tools or pi-context"),
     ] {
         let harness = harness();
         assert_failed(&harness.delegate(&format!("{line}\nDo it.")), refusal);

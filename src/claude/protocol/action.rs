@@ -1,5 +1,6 @@
 //! What only a hook can do, and what it answers.
 
+use super::{Message, Standing, Takeover};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -78,8 +79,11 @@ actions! {
     Settings {} -> Value;
     /// Whether an organization's policy keeps Claude Code's requests and hook events from the plugin.
     IsShielded {} -> bool;
-    /// Whether a person is at the prompt.
-    IsInteractive {} -> bool;
+    Stand {} -> Standing;
+    /// That of an agent, or the main one.
+    Conversation { agent: Option<String> } -> Vec<Message>;
+    /// Gives the main loop to pi, or back to Claude. The outcome is the takeover that this ends.
+    Hold { takeover: Option<Takeover> } -> Option<Takeover>;
     /// The version of the Claude Code that is running.
     Version {} -> String;
     /// Changes one of the plugin's own settings.

@@ -2,9 +2,11 @@
 //! `hooks/wire.ts` is generated from these types.
 
 pub mod action;
+mod limits;
 mod out;
 mod transcript;
 
+pub use limits::*;
 pub use out::*;
 pub use transcript::*;
 
@@ -73,6 +75,13 @@ pub enum Event {
     Vouch {
         text: String,
     },
+    ClaudeFailed(Failure),
+    /// The main conversation, which pi holds, is to be summed up.
+    Compact {
+        key: String,
+        model: String,
+        instructions: Option<String>,
+    },
     /// A delegation looks likely.
     Warm,
     /// A slash command. The first reply is its output; a background command goes on after it.
@@ -100,7 +109,7 @@ pub enum Event {
 pub struct Step {
     pub key: String,
     pub turn: String,
-    /// Sent with a turn's first step.
+    /// Sent with the first step of a turn that pi answers.
     pub opening: Option<Opening>,
     /// What joined the loop's transcript since the last step.
     pub rows: Vec<Row>,
@@ -147,6 +156,20 @@ pub struct Opening {
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
     pub transcript: PathBuf,
+    /// The agent that started this one.
+    pub parent: Option<String>,
+    /// A person is at the session's prompt.
+    pub is_interactive: bool,
+    /// The turn's earlier steps were Claude's.
+    pub is_mid_turn: bool,
+    pub takeover: Option<Takeover>,
+}
+
+impl Opening {
+    /// Whether the loop is Claude's, and pi only answers for it.
+    pub fn stands_in(&self) -> bool {
+        self.is_mid_turn || self.takeover.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

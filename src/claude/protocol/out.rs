@@ -1,5 +1,6 @@
 //! What `pi-bridge step` prints.
 
+use super::Relief;
 use super::action::Action;
 use crate::commands::Output;
 use crate::workflows::review::gate::Ruling;
@@ -70,6 +71,9 @@ pub enum Reply {
     Recover(Report),
     /// What the agent's parent is told.
     Vouch(String),
+    ClaudeFailed(Relief),
+    /// What takes the conversation's place.
+    Compact(String),
     Command(Output),
     GateBegin(Ruling),
     GateEnd(Ruling),

@@ -16,6 +16,23 @@ pub struct Row {
     pub content: Vec<Block>,
 }
 
+/// As Claude Code would send it.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Message {
+    pub role: Role,
+    #[cfg_attr(test, ts(as = "Vec<Value>"))]
+    pub content: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Role {
+    User,
+    Assistant,
+}
+
 /// The way by which a row came in.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,11 +1,13 @@
 //! Slash commands, by name.
 
+mod ask;
 mod context;
 mod line;
 mod pace;
 mod rescue;
 mod review;
 mod setup;
+mod takeover;
 
 use super::executor::AgentExecutor;
 use crate::commands::{Output, apply, runs, usage};
@@ -41,6 +43,9 @@ async fn dispatch(name: &str, args: &str, executor: &AgentExecutor) -> Result<Ou
         "setup" => setup::run(parse(name, words)?, executor).await,
         "review" => review::run(name, args, Stance::Plain, executor).await,
         "adversarial-review" => review::run(name, args, Stance::Adversarial, executor).await,
+        "ask" => ask::run(name, args, executor).await,
+        "takeover" => takeover::take_over(name, args, executor).await,
+        "handback" => takeover::hand_back(name, args, executor).await,
         "rescue" => rescue::rescue(name, args, executor).await,
         "parallel-rescue" => rescue::parallel(name, args, executor).await,
         _ => bail!("pi-bridge has no command {name}"),

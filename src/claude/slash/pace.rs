@@ -24,7 +24,7 @@ impl Pace {
         executor: &AgentExecutor,
     ) -> Result<Output> {
         // A headless session ends with the reply, and can then start no agent.
-        if !self.background || !executor.host.act(action::IsInteractive {}).await? {
+        if !self.background || !executor.host.act(action::Stand {}).await?.is_interactive {
             return work.await;
         }
         let started =

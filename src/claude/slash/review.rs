@@ -6,7 +6,7 @@ use super::pace::Pace;
 use crate::claude::executor::AgentExecutor;
 use crate::commands::{Format, Output, review};
 use crate::workflows::executor::Executor;
-use crate::workflows::review::Stance;
+use crate::workflows::review::{Stance, Verdict};
 use anyhow::Result;
 
 #[derive(clap::Args)]
@@ -26,7 +26,11 @@ pub async fn run(name: &str, line: &str, stance: Stance, executor: &AgentExecuto
     let executor = &context.apply(executor);
     let work = async {
         let report = args.report(stance, &line::unquoted(focus), executor).await?;
-        let output = format.choose(&report, || report.text())?.exiting(report.has_failed().into());
+        let mut text = report.text();
+        if report.verdict == Verdict::NothingToReview && !focus.is_empty() {
+            text += "\n\nTo ask pi about this conversation or a plan, use /pi:ask.";
+        }
+        let output = format.choose(&report, || text)?.exiting(report.has_failed().into());
         args.out_file.deliver(output, &report.brief(), executor.context()).await
     };
     pace.run(work, executor).await

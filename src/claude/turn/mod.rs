@@ -2,7 +2,9 @@
 
 mod ending;
 mod handle;
+mod history;
 mod intake;
+mod start;
 
 pub use handle::TurnHandle;
 

@@ -41,6 +41,7 @@ fn job(model: Option<String>, context: &Context) -> Job {
         agent: "doctor".into(),
         settings: RunSettings::default(),
         check: None,
+        history: None,
         membership: Default::default(),
     }
 }

@@ -189,7 +189,9 @@ impl Driver {
         }
         let conversation = &self.job.conversation;
         let session_file = conversation.session_file.clone().filter(|file| holds_conversation(file));
-        if session_file.is_none() && conversation.session_file.is_some() {
+        if let Some(history) = self.job.history.as_mut().filter(|_| session_file.is_none()) {
+            history.known = 0;
+        } else if session_file.is_none() && conversation.session_file.is_some() {
             let loss =
                 "pi's earlier conversation is no longer on disk, or is damaged, so this run began without it";
             self.run.note(loss.into());

@@ -7,6 +7,7 @@ use crate::run::machine::{Choice, Input, Progress};
 use crate::run::options::Thinking;
 use crate::run::outcome::SEND_AGAIN;
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 use std::path::PathBuf;
 
 /// What the choice of a model rests on, besides the conversation's options.
@@ -60,14 +61,16 @@ impl Driver {
             conversation.cwd = self.job.launch.cwd.clone();
         }
         let command_limit = self.job.settings.watchdog().filter(|_| !self.job.launch.replaces_tools);
-        let setup = Setup {
+        let mut setup = Setup {
             provider: model.provider,
             model: model.id,
             thinking,
             tools: conversation.brief.offer(active, conversation.options.read_only),
             lent: conversation.brief.lent.iter().map(Loan::offered).collect(),
             command_seconds: command_limit.map(|limit| limit.as_secs_f64()),
+            history: vec![],
         };
+        setup.history = self.take_history(model.context_window);
         self.is_conversation_unsaved = true;
         self.selection.is_outdated = false;
         self.recorder.record.activity = "waiting for the model".into();
@@ -77,6 +80,16 @@ impl Driver {
             self.show(Progress::Notice(notice));
         }
         Ok(setup)
+    }
+
+    fn take_history(&mut self, context_window: u64) -> Vec<Value> {
+        let Some(history) = self.job.history.take() else { return vec![] };
+        self.job.conversation.told = Some(history.mark.clone());
+        let (entries, cut) = history.untold(context_window as usize);
+        if let Some(note) = cut.note() {
+            self.run.note(note);
+        }
+        crate::pi::history::messages(entries)
     }
 
     /// Left unanswered, the prompt can never run; nor can this pi take another.

@@ -1,5 +1,5 @@
 // pi-bridge's extension for pi. It decides nothing: it asks pi-bridge and does as told.
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
 import { catalog, fullName } from "./catalog.ts";
 import { gateOtherTools } from "./gate.ts";
 import { addInstructions } from "./instructions.ts";
@@ -25,6 +25,9 @@ async function apply(pi: ExtensionAPI, context: ExtensionContext, setup: Setup):
   if (setup.thinking) pi.setThinkingLevel(setup.thinking);
   for (const tool of setup.lent) pi.registerTool(lent(tool));
   pi.setActiveTools(setup.tools);
+  // pi builds each request from its session, and hands extensions the session's own manager.
+  const session = context.sessionManager as SessionManager;
+  for (const message of setup.history) session.appendMessage(message as Parameters<SessionManager["appendMessage"]>[0]);
 }
 
 /** pi reads no answers until it has started, so a dialog opened before then would hang it. */

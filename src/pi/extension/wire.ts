@@ -86,6 +86,10 @@ export type Setup = { provider: string, model: string, thinking: Thinking | null
 /**
  * The time limit of a command that pi runs itself, unless the model gives one.
  */
-commandSeconds: number | null, };
+commandSeconds: number | null, 
+/**
+ * Messages for pi's session, to stand before the prompt.
+ */
+history: Array<JsonValue>, };
 
 export type Thinking = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";

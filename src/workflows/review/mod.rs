@@ -23,5 +23,5 @@ pub use finding::Severity;
 pub use marker::Marker;
 pub use panel::Review;
 pub use prompt::Stance;
-pub use report::Report;
+pub use report::{Report, Verdict};
 pub use target::{Target, prepare};
