@@ -1,5 +1,6 @@
 // What pi-bridge asks a hook to do. None of it runs a tool call of pi's.
 import type { EngineInterface } from "claude-code";
+import { abilities, definitions } from "./abilities.ts";
 import { runCommand } from "./commands.ts";
 import { labels, show, showStage } from "./display.ts";
 import { hold } from "./holder.ts";
@@ -61,6 +62,10 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
   switch (action.kind) {
     case "capture":
       throw new Error("only a step has a request to capture");
+    case "abilities":
+      return abilities($);
+    case "definitions":
+      return definitions($);
     case "ask":
       return $.ui.ask(action.question, { options: action.options, header: "pi" }) satisfies Due<"Ask">;
     case "check":

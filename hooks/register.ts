@@ -1,6 +1,7 @@
 // The hooks forward events to the pi-bridge binary and yield what it prints. They decide only which
 // events are worth a process, and what must hold without the binary: `tests/hooks` has those rules.
 import type { On, PluginOptions } from "claude-code";
+import { hookAbilities } from "./abilities.ts";
 import { hookAgents } from "./agents.ts";
 import { useSettings } from "./bridge.ts";
 import { hookCalls } from "./calls.ts";
@@ -30,6 +31,7 @@ export function register(on: On, options: PluginOptions): void {
   hookHolder(on);
   hookErrors(on);
   hookCompaction(on);
+  hookAbilities(on);
   hookInterception(on);
   hookShield(on);
   hookTools(on);

@@ -11,6 +11,8 @@ function keep({ agentId, door, origin }: SessionAppendInput, stored: SessionAppe
   if (door === "prompt") {
     const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
     loop.prompt = { text: texts.join("\n"), isTyped: origin.kind === "composer" };
+    const images = content.filter(({ type }) => type === "image");
+    if (images.length > 0) loop.interval.rows.push({ door, origin: origin.kind, content: images });
   } else {
     loop.interval.rows.push({ door, origin: origin.kind, name, content });
   }
@@ -21,6 +23,6 @@ export function hookRows(on: On): void {
   on("session.append", { door: "tool-result", message: { content: { tool_use_id: /^toolu_pi_/ } } }, async ($, e, next) =>
     keep(e, await next(e)),
   );
-  on("session.append", { door: ["prompt", "note", "delivery", "hook-context"] }, async ($, e, next) => keep(e, await next(e)));
+  on("session.append", { door: ["prompt", "note", "delivery", "hook-context", "tool-message"] }, async ($, e, next) => keep(e, await next(e)));
   on("session.append", { door: "attachment", message: { name: ATTACHMENTS } }, async ($, e, next) => keep(e, await next(e)));
 }

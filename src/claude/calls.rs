@@ -1,6 +1,6 @@
 //! Native tool calls on their way to Claude Code, and their results on the way back.
 
-use super::protocol::{Block, Row, ToolResult, tool_results};
+use super::protocol::{Row, ToolResult, images, tool_results};
 use super::response::Response;
 use crate::os::storage::random_id;
 use crate::pi::operation::Image;
@@ -138,11 +138,5 @@ fn output(result: &ToolResult, record: Value) -> Result<Output> {
             text.strip_prefix("<tool_use_error>").and_then(|rest| rest.strip_suffix("</tool_use_error>"));
         return Err(anyhow!("{}", bare.unwrap_or(&text)));
     }
-    let images = result.content.iter().filter_map(|block| match block {
-        Block::Image { source } if !source.data.is_empty() => {
-            Some(Image { data: source.data.clone(), mime_type: source.media_type.clone() })
-        }
-        _ => None,
-    });
-    Ok(Output { text, images: images.collect(), record })
+    Ok(Output { text, images: images(&result.content), record })
 }

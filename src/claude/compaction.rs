@@ -47,6 +47,7 @@ pub async fn summary(
         agent: "compaction".into(),
         settings: context.settings.run.clone(),
         check: None,
+        images: vec![],
         membership: Default::default(),
     };
     // The run stops when its handle is dropped.

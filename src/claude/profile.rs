@@ -4,10 +4,10 @@
 use super::host::Host;
 use super::messages::without_reminder;
 use super::protocol::{AgentKind, Attachment, Block, Door, Opening, Row, action, texts};
+use super::tools::abilities::{SEARCH_TOOL, SKILL_TOOL, lend, loans_of};
 use super::tools::{FOREIGN_TOOL, MESSAGE_TOOL, STRUCTURED_OUTPUT};
 use crate::records::conversation::Conversation;
-use crate::run::brief::LentTool;
-use crate::run::brief::{Brief, Loan};
+use crate::run::brief::{Brief, LentTool, Loan};
 use crate::run::options::Options;
 use crate::run::roles::Role;
 use crate::run::settings::non_blank;
@@ -25,6 +25,7 @@ const AFTER_BODY: [&str; 3] = [
     "\n\nNotes:\n- Agent threads",
     "\n\n# Agent Teammate Communication",
 ];
+const DEFERRED_TOOLS: &str = "The following deferred tools are now available";
 
 /// The conversation of an agent's first turn.
 pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversation> {
@@ -44,9 +45,13 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
         _ => {
             let request =
                 host.act(action::Capture {}).await.context("cannot read this agent's definition")?;
-            from_request(&crate::pi::decoder::parse_json(&request)?, role)?
+            let request = crate::pi::decoder::parse_json(&request)?;
+            let mut brief = from_request(&request, role)?;
+            lend_as_requested(&mut brief, &request, host).await?;
+            brief
         }
     };
+    refresh(&mut brief, opening, host).await?;
     brief.host_instructs = true;
     let mut options = settings.defaults()?;
     options.update(role.map(|role| role.options(settings)).unwrap_or_default());
@@ -67,9 +72,46 @@ pub fn model_named(step_model: &str) -> Option<String> {
     step_model.strip_prefix("pi/").and_then(non_blank).filter(|model| !model.eq_ignore_ascii_case("default"))
 }
 
+/// Gives a pi in the main loop the user's skills and, through a search, the web and MCP tools, as they now are.
+pub async fn refresh(brief: &mut Brief, opening: &Opening, host: &Host) -> Result<()> {
+    if opening.agent_kind == AgentKind::Main && opening.agent_type.is_none() {
+        lend(&host.act(action::Abilities {}).await?, brief);
+    }
+    Ok(())
+}
+
+/// The same for an agent, as far as its own request has them.
+async fn lend_as_requested(brief: &mut Brief, request: &Value, host: &Host) -> Result<()> {
+    let mut tools = if has_tool(request, SEARCH_TOOL) { deferred_tools(request) } else { vec![] };
+    tools.extend(has_tool(request, SKILL_TOOL).then(|| SKILL_TOOL.into()));
+    if !tools.is_empty() {
+        lend(&action::Lendable { tools, ..host.act(action::Abilities {}).await? }, brief);
+    }
+    Ok(())
+}
+
+fn has_tool(request: &Value, name: &str) -> bool {
+    request["tools"].as_array().is_some_and(|tools| tools.iter().any(|tool| tool["name"] == name))
+}
+
+/// A reminder lists them, one a line.
+fn deferred_tools(request: &Value) -> Vec<String> {
+    let messages = request["messages"].as_array().into_iter().flatten();
+    let text = messages.map(|message| text_of(&message["content"])).collect::<Vec<_>>().join("\n");
+    let lists = text.split(DEFERRED_TOOLS).skip(1);
+    let lines = lists.flat_map(|list| list.lines().skip(1).take_while(|line| !line.is_empty()));
+    lines.filter_map(|line| line.split([' ', ':']).next()).map(String::from).collect()
+}
+
+fn text_of(content: &Value) -> String {
+    match content.as_str() {
+        Some(text) => text.into(),
+        None => texts(&Vec::<Block>::deserialize(content).unwrap_or_default()),
+    }
+}
+
 fn from_request(request: &Value, role: Option<Role>) -> Result<Brief> {
-    let tools = request["tools"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let has = |name: &str| tools.iter().any(|tool| tool["name"] == name);
+    let has = |name: &str| has_tool(request, name);
     let mut brief = role.map(Role::brief).unwrap_or_default();
     let natives = [("read", "Read"), ("bash", "Bash"), ("edit", "Edit"), ("write", "Write")];
     brief.withheld =
@@ -83,8 +125,8 @@ fn from_request(request: &Value, role: Option<Role>) -> Result<Brief> {
         }
     }
     // Behind ToolSearch a tool goes unlisted; Claude Code still refuses one that the agent lacks.
-    brief.withholds_foreign = !has(FOREIGN_TOOL) && !has("ToolSearch");
-    brief.lent = tools.iter().filter_map(loan).collect();
+    brief.withholds_foreign = !has(FOREIGN_TOOL) && !has(SEARCH_TOOL);
+    brief.lent = loans_of(&request["tools"]);
     if has(STRUCTURED_OUTPUT) {
         brief.add_section(
             "result",
@@ -92,11 +134,7 @@ fn from_request(request: &Value, role: Option<Role>) -> Result<Brief> {
         );
     }
     if role.is_none() {
-        let system = &request["system"];
-        let system = match system.as_str() {
-            Some(text) => text.into(),
-            None => texts(&Vec::<Block>::deserialize(system).unwrap_or_default()),
-        };
+        let system = text_of(&request["system"]);
         let body = body_of(&system);
         ensure!(!body.is_empty(), "cannot find this agent's instructions. Its file needs a body.");
         brief.add_section("agent", body);
@@ -110,16 +148,6 @@ fn body_of(system: &str) -> &str {
     let system = &system[preamble..];
     let body = system.split_once(BEFORE_BODY).map_or(system, |(_, body)| body);
     AFTER_BODY.iter().fold(body, |body, words| body.rsplit_once(words).map_or(body, |(body, _)| body)).trim()
-}
-
-fn loan(tool: &Value) -> Option<Loan> {
-    let name = tool["name"].as_str()?;
-    let is_read_only = ["WebFetch", "WebSearch", STRUCTURED_OUTPUT].contains(&name);
-    let is_mcp = name.starts_with("mcp__") && !name.starts_with("mcp__pi__");
-    let (description, schema) =
-        (tool["description"].as_str().unwrap_or_default().into(), tool["input_schema"].clone());
-    (is_read_only || is_mcp)
-        .then(|| Loan { tool: LentTool { name: name.into(), description, schema }, is_read_only })
 }
 
 /// Adds the instructions and preloaded skills that Claude Code gave the agent.

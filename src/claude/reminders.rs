@@ -1,7 +1,8 @@
 //! What Claude Code tells an agent beside its task and its tool results, as far as pi needs it.
 
 use super::messages::without_reminder;
-use super::protocol::{Attachment, Block, Door, Origin, Row, ToolResult, tool_results};
+use super::protocol::{Attachment, Block, Door, Origin, Row, ToolResult, images, tool_results};
+use crate::pi::operation::Image;
 use crate::text::pattern;
 
 const OPENING: &str = "<system-reminder>";
@@ -45,14 +46,20 @@ pub fn kind(text: &str) -> Option<Kind> {
     })
 }
 
-/// What the user's hooks added, the instructions of folders that pi has just entered, and news of
+/// What the user's hooks and a skill added, the instructions of folders that pi has just entered, and news of
 /// a file that has changed. With that news Claude Code stops refusing a write to the file.
 pub fn added_context(rows: &[Row]) -> impl Iterator<Item = String> {
     let is_added = |row: &&Row| {
-        row.door == Door::HookContext
+        matches!(row.door, Door::HookContext | Door::ToolMessage)
             || matches!(row.name, Some(Attachment::NestedMemory | Attachment::EditedTextFile))
     };
     rows.iter().filter(is_added).map(Row::text).filter(|text| !text.is_empty())
+}
+
+/// The images in a task, or in a message for a run.
+pub fn attached_images(rows: &[Row]) -> Vec<Image> {
+    let messages = rows.iter().filter(|row| matches!(row.door, Door::Prompt | Door::Delivery));
+    messages.flat_map(|row| images(&row.content)).collect()
 }
 
 /// News of these background commands.

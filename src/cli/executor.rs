@@ -101,6 +101,7 @@ impl TerminalExecutor {
         let (task, check, agent) = (assignment.task, assignment.check, role.agent_type().into());
         Ok(Job {
             task,
+            images: vec![],
             conversation,
             launch,
             project: project.clone(),

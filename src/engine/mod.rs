@@ -11,10 +11,11 @@ pub mod pool;
 use crate::engine::membership::Membership;
 use crate::pi::events::Dialog;
 use crate::pi::launch::Launch;
-use crate::pi::operation::{Operation, Ruling};
+use crate::pi::operation::{Image, Operation, Ruling};
 use crate::pi::process::Replies;
 use crate::records::conversation::Conversation;
 use crate::records::record::Record;
+use crate::run::brief::Loan;
 use crate::run::history::History;
 use crate::run::machine::{Check, Progress};
 use crate::run::options::Task;
@@ -27,6 +28,7 @@ use tokio::sync::{mpsc, oneshot};
 
 pub struct Job {
     pub task: Task,
+    pub images: Vec<Image>,
     pub conversation: Conversation,
     pub launch: Launch,
     pub project: PathBuf,
@@ -96,6 +98,8 @@ impl Finished {
 enum Control {
     Steer(Task, oneshot::Sender<Result<bool>>),
     Inform(String),
+    Attach(Vec<Image>),
+    Lend(Vec<Loan>),
     Note(String),
     CountVerdicts(u64),
     MakeReadOnly,
@@ -117,6 +121,16 @@ impl RunHandle {
     /// For pi to read before its next request.
     pub fn inform(&self, context: String) {
         self.send(Control::Inform(context));
+    }
+
+    /// For pi to see before its next request.
+    pub fn attach(&self, images: Vec<Image>) {
+        self.send(Control::Attach(images));
+    }
+
+    /// More tools, from pi's next request on.
+    pub fn lend(&self, loans: Vec<Loan>) {
+        self.send(Control::Lend(loans));
     }
 
     /// For the caller to read under the answer.

@@ -165,10 +165,12 @@ impl Pi {
         self.stdin.is_some()
     }
 
-    pub fn prompt(&mut self, text: &str) {
+    pub fn prompt(&mut self, text: &str, images: Vec<super::operation::Image>) {
+        let block = |image: &super::operation::Image| json!({ "type": "image", "data": image.data, "mimeType": image.mime_type });
+        let images: Vec<_> = images.iter().map(block).collect();
         let text = self.launch.as_plain_text(text);
         match self.launch.mode {
-            Mode::Rpc => self.send(&json!({ "type": "prompt", "message": text })),
+            Mode::Rpc => self.send(&json!({ "type": "prompt", "message": text, "images": images })),
             Mode::Json => drop(self.stdin.take().map(|stdin| stdin.send(text))),
         }
     }

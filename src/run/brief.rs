@@ -96,6 +96,11 @@ impl Brief {
         }
     }
 
+    pub fn lend(&mut self, mut loans: Vec<Loan>) {
+        loans.retain(|loan| self.loan(&loan.tool.name).is_none());
+        self.lent.extend(loans);
+    }
+
     /// The loan behind a tool's name, be that the host's name for it or the provider's.
     pub fn loan(&self, name: &str) -> Option<&Loan> {
         let by_own_name = self.lent.iter().find(|loan| loan.tool.name == name);

@@ -1,5 +1,6 @@
 //! End-to-end scenarios on the real Claude Code, pi, git and tmux. `./test.sh` installs them.
 
+mod abilities;
 mod accounts;
 mod agents;
 mod answers;

@@ -47,6 +47,10 @@ macro_rules! actions {
 actions! {
     /// The body of the request that Claude Code would send for this step. It is never sent.
     Capture {} -> String;
+    /// The main conversation's tools and skills.
+    Abilities {} -> Lendable;
+    /// Its tools as a request to Claude defines them.
+    Definitions {} -> Value;
     /// The user's answer.
     Ask { question: String, options: Vec<String> } -> String;
     /// Claude Code's permission verdict on each input. Nothing runs.
@@ -117,4 +121,12 @@ pub struct Called {
     pub text: String,
     /// The command outlasted its time, and is in the background.
     pub task: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Lendable {
+    pub tools: Vec<String>,
+    /// Each name and description.
+    pub skills: Vec<(String, String)>,
 }

@@ -1,5 +1,6 @@
 //! Claude Code's conversation: its rows, and their blocks as in the Messages API.
 
+use crate::pi::operation::Image;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -38,6 +39,9 @@ pub enum Role {
 #[serde(rename_all = "kebab-case")]
 pub enum Door {
     ToolResult,
+    /// What a tool adds beside its result, such as a skill's instructions.
+    ToolMessage,
+    Prompt,
     Delivery,
     HookContext,
     Note,
@@ -146,6 +150,16 @@ impl ToolResult {
 /// The text blocks among `blocks`.
 pub fn texts(blocks: &[Block]) -> String {
     blocks.iter().filter_map(Block::text).collect::<Vec<_>>().join("\n")
+}
+
+pub fn images(blocks: &[Block]) -> Vec<Image> {
+    let images = blocks.iter().filter_map(|block| match block {
+        Block::Image { source } if !source.data.is_empty() => {
+            Some(Image { data: source.data.clone(), mime_type: source.media_type.clone() })
+        }
+        _ => None,
+    });
+    images.collect()
 }
 
 pub fn tool_results(rows: &[Row]) -> impl Iterator<Item = &ToolResult> {

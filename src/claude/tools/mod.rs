@@ -1,6 +1,7 @@
 //! pi's tool calls as Claude Code's. Nothing that pi asks for happens before Claude Code has
 //! allowed the native call that stands for it.
 
+pub mod abilities;
 mod bash;
 mod change;
 mod draft;
@@ -22,6 +23,7 @@ use crate::engine::membership::Membership;
 use crate::engine::{Job, ToolRequest};
 use crate::pi::operation::{Operation, Ruling};
 use crate::pi::search::Tool;
+use crate::run::brief::Loan;
 use crate::run::context::Context;
 use crate::run::roles::HISTORY_TOOL;
 use crate::workflows::review::history;
@@ -43,6 +45,8 @@ pub enum Errand {
     Call(Call),
     /// For pi to read before its next request.
     Inform(String),
+    /// For pi to be offered from its next request on.
+    Lend(Vec<Loan>),
     WithHost(Box<dyn FnOnce(Host) -> BoxFuture<'static, ()> + Send>),
 }
 
@@ -106,6 +110,9 @@ impl Toolbox {
             Operation::Ls(arguments) => self.search(Tool::Ls, arguments).await,
             Operation::Lent { name, input } if name == MESSAGE_TOOL => self.message(&input).await,
             Operation::Lent { name, input } if name == HISTORY_TOOL => self.history(input).await,
+            Operation::Lent { name, input } if name == abilities::SEARCH_TOOL => {
+                self.load_tools(&input).await
+            }
             Operation::Lent { name, input } => self.lent(&name, input).await,
             Operation::Foreign { name, input } => self.foreign(&name, input).await,
         }

@@ -30,6 +30,12 @@ impl TurnHandle {
         }
     }
 
+    pub fn lend(&self, loans: Vec<crate::run::brief::Loan>) {
+        if let Some(run) = self.run() {
+            run.lend(loans);
+        }
+    }
+
     pub fn add_asker(&self, message: &Message) {
         let mut askers = self.askers.lock();
         if let Some(asker) = message.asker().filter(|asker| !askers.contains(asker)) {

@@ -166,6 +166,7 @@ impl Turn {
                                 match errand {
                                     Errand::Call(call) => self.calls.add(call),
             Errand::Inform(news) => self.handle.inform(news),
+                                    Errand::Lend(loans) => self.handle.lend(loans),
                                     Errand::WithHost(errand) => drop(actions.spawn(errand(host.clone()))),
                                 }
                                 continue;

@@ -47,9 +47,11 @@ impl Turn {
             task = joined(&messages)?;
         }
         let mut conversation = self.conversation(stored?, &messages, rows, host).await?;
+        let mut images = vec![];
         let history = if self.reads_own_conversation(&conversation) {
             Some(history::own(&self.opening, &mut task, &mut conversation, &self.key, host).await?)
         } else {
+            images = reminders::attached_images(rows);
             for context in reminders::added_context(rows) {
                 task.text.extend(["\n\n", &context]);
             }
@@ -65,6 +67,7 @@ impl Turn {
             task,
             conversation,
             history,
+            images,
             launch: host.launch(&cwd),
             project: context.project.clone(),
             agent: self.opening.agent_type.clone().unwrap_or_else(|| "pi".into()),
@@ -93,7 +96,10 @@ impl Turn {
         host: &Host,
     ) -> Result<Conversation> {
         let mut conversation = match stored {
-            Some(conversation) => conversation,
+            Some(mut conversation) => {
+                profile::refresh(&mut conversation.brief, &self.opening, host).await?;
+                conversation
+            }
             None => profile::begin(&self.key, &self.opening, host).await?,
         };
         conversation.key = self.key.clone();

@@ -35,6 +35,7 @@ fn job(model: Option<String>, context: &Context) -> Job {
             text: format!("Call the {TOOL} tool once, with the text \"hello\"."),
             ..Task::default()
         },
+        images: vec![],
         conversation: Conversation::new(crate::os::storage::random_id(), context.cwd.clone(), options, brief),
         launch: Launch { mode: Mode::Rpc, cwd: context.cwd.clone(), environment, replaces_tools: true },
         project: context.project.clone(),

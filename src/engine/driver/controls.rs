@@ -12,6 +12,11 @@ impl Driver {
         match control {
             Control::Steer(message, reply) => drop(reply.send(self.steer(message))),
             Control::Inform(context) => self.run.inform(context),
+            Control::Attach(images) => self.job.images.extend(images),
+            Control::Lend(loans) => {
+                self.job.conversation.brief.lend(loans);
+                self.selection.is_outdated = true;
+            }
             Control::Note(note) => self.run.note(note),
             Control::CountVerdicts(count) => self.run.count_verdicts(count),
             Control::MakeReadOnly => {

@@ -185,7 +185,7 @@ impl Driver {
         if let Some(attached) = self.stage.attached()
             && attached.lease.pi.takes_prompts()
         {
-            return attached.prompt(&prompt);
+            return attached.prompt(&prompt, std::mem::take(&mut self.job.images));
         }
         let conversation = &self.job.conversation;
         let session_file = conversation.session_file.clone().filter(|file| holds_conversation(file));
@@ -213,7 +213,7 @@ impl Driver {
         match lease {
             Ok(lease) => {
                 let mut attached = Box::new(Attached::new(*lease));
-                attached.prompt(prompt);
+                attached.prompt(prompt, std::mem::take(&mut self.job.images));
                 self.stage = Stage::Attached(attached);
             }
             Err(error) => self.feed(Input::Refused(format!("{error:#}"))),

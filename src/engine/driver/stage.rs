@@ -106,9 +106,9 @@ impl Attached {
         }
     }
 
-    pub fn prompt(&mut self, text: &str) {
+    pub fn prompt(&mut self, text: &str, images: Vec<crate::pi::operation::Image>) {
         self.phase = Phase::Prompted;
-        self.lease.pi.prompt(text);
+        self.lease.pi.prompt(text, images);
     }
 
     fn abort(&mut self) {

@@ -36,7 +36,7 @@ variables: { [key in string]: string }, };
 
 export type ContextFile = { path: string, content: string, };
 
-export type Delivery = { messages: Array<string>, 
+export type Delivery = { messages: Array<string>, images: Array<Image>, 
 /**
  * Whether the messages call for another model request.
  */

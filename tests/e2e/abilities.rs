@@ -1,0 +1,66 @@
+//! What pi borrows from Claude Code: skills, tools behind a search, and the images of a task.
+
+use crate::{harness, mcp_server};
+use harness::*;
+
+fn with_a_skill_and_a_server() -> (Harness, String) {
+    let harness = harness();
+    harness.set_env("ENABLE_TOOL_SEARCH", "true");
+    let skill = "---\nname: greet\ndescription: Greets people\n---\nSay AHOY to $ARGUMENTS.";
+    harness.write(".claude/skills/greet/SKILL.md", skill);
+    harness
+        .write(".claude/skills/mine/SKILL.md", "---\nname: mine\ndisable-model-invocation: true\n---\nNo.");
+    harness.allow(&["Skill", "mcp__notes__add"]);
+    harness.pi([
+        call("Skill", json!({"skill": "greet", "args": "Bob"})),
+        call("ToolSearch", json!({"query": "select:Monitor"})),
+        call("ToolSearch", json!({"query": "notes"})),
+        calls([("mcp__notes__add", json!({"note": "first"})), ("mcp__notes__wipe", json!({}))]),
+        say("ok"),
+    ]);
+    (harness, format!("--mcp-config={}", json!({"mcpServers": {"notes": mcp_server()}})))
+}
+
+#[track_caller]
+fn assert_both_were_used(harness: &Harness) {
+    let first = harness.pi_requests()[0].body["tools"].to_string();
+    ["greet: Greets people", "WebFetch", "mcp__notes__add"].iter().for_each(|part| assert_has(&first, part));
+    ["The note's text", "- mine", "Monitor"].iter().for_each(|part| assert_lacks(&first, part));
+    assert!(first.len() < 7000, "{} bytes of tools", first.len());
+    let last = harness.last_pi_request();
+    assert_has(&last.heard(), "Say AHOY to Bob.");
+    assert_has(&last.body["tools"].to_string(), "The note's text");
+    let results = last.tool_results();
+    assert_has(&results[1], "No tool matches");
+    assert_eq!(results[3], "added first");
+    assert_eq!(harness.read("notes.txt"), "first\n", "wipe was not allowed");
+}
+
+#[test]
+fn an_agent_loads_a_skill_and_a_deferred_tool_under_the_same_rules() {
+    let (harness, server) = with_a_skill_and_a_server();
+    harness.write(".claude/agents/all.md", "---\nname: all\ndescription: d\nmodel: pi/default\n---\nWork.");
+
+    assert_signed(&harness.delegate_to("all", "work", &[&server]), "ok", MODEL);
+
+    assert_both_were_used(&harness);
+    assert!(harness.side_requests().is_empty());
+}
+
+#[test]
+fn the_main_loop_does_too_and_sees_the_images_of_its_task() {
+    let (harness, server) = with_a_skill_and_a_server();
+    let pixel =
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+    let image =
+        json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": pixel}});
+    let content = json!([{"type": "text", "text": "what is this?"}, image]);
+    let prompt = json!({"type": "user", "message": {"role": "user", "content": content}});
+
+    harness
+        .headless(&format!("{prompt}\n"), &["--input-format=stream-json", "--model=pi/default", &server])
+        .success();
+
+    assert_both_were_used(&harness);
+    assert_has(&harness.pi_requests()[0].body["messages"].to_string(), "data:image/png;base64,");
+}
