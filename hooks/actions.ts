@@ -5,7 +5,7 @@ import { runCommand } from "./commands.ts";
 import { labels, show, showStage } from "./display.ts";
 import { hold } from "./holder.ts";
 import { standing } from "./session.ts";
-import { isShielded } from "./shield.ts";
+import { isShielded, withoutSkillList } from "./shield.ts";
 import { vet } from "./vet.ts";
 import type { Action, Outcomes } from "./wire.ts";
 
@@ -55,7 +55,7 @@ async function restrictions($: EngineInterface): Promise<Outcomes["Restrictions"
 async function conversation($: EngineInterface, agentId: string | undefined): Due<"Conversation"> {
   const messages = await $.session.messages({ agentId, as: "api" });
   if ("deny" in messages) throw new Error(messages.deny);
-  return messages;
+  return withoutSkillList(messages);
 }
 
 export async function act($: EngineInterface, action: Action): Promise<unknown> {

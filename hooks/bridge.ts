@@ -28,7 +28,8 @@ async function perform($: EngineInterface, id: number, action: Action, capture?:
     (error: unknown) => ({ error: messageOf(error) }),
   );
   if (action.kind === "conversation") awaitedConversations.add(id);
-  await send($, { kind: "done", id, ...outcome });
+  // pi-bridge would wait for ever for an outcome that could not be sent.
+  await send($, { kind: "done", id, ...outcome }).catch((error: unknown) => send($, { kind: "done", id, error: messageOf(error) }));
 }
 
 /** Carries out actions and draws by itself, and yields the rest. Leaving the loop ends the process. */

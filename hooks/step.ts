@@ -1,5 +1,5 @@
 // Answers every model request for a `pi/…` model.
-import type { ApiContentBlock, EngineInterface, On, StreamNext, TurnCompleteInput } from "claude-code";
+import type { EngineInterface, On, StreamNext, TurnCompleteInput } from "claude-code";
 import type { TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { exchange, messageOf, notify, send, TERMINATED } from "./bridge.ts";
 import { show } from "./display.ts";
@@ -8,22 +8,19 @@ import { intercept } from "./intercept.ts";
 import { forget, loopOf, newInterval, repliesForLead, reports, workingKey } from "./loops.ts";
 import { kindOf, openingOf } from "./opening.ts";
 import { isInteractive, isPiModel } from "./session.ts";
-import { isShielded } from "./shield.ts";
+import { isShielded, withoutSkillList } from "./shield.ts";
 import type { Report } from "./wire.ts";
 
 type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 
 const BUDGET_RESERVE_MS = 3000;
-const SKILL_LIST = /^<system-reminder>\nThe following skills/;
 const STOP_NOTICE_MS = 10_000;
 
 /** A shielded plugin hears no reminder as it is added, and can only find it in the conversation. */
 async function lastMessage($: EngineInterface, agentId: string | undefined): Promise<unknown[] | undefined> {
   if (!(await isShielded($))) return undefined;
   const messages = await $.session.messages({ agentId, as: "api", last: 1 });
-  // The list of Claude's skills is long, and names files that the policy guards.
-  const isSkillList = (block: ApiContentBlock): boolean => block.type === "text" && SKILL_LIST.test(String(block.text));
-  return "deny" in messages ? undefined : messages.at(-1)?.content.filter((block) => !isSkillList(block));
+  return "deny" in messages ? undefined : withoutSkillList(messages).at(-1)?.content;
 }
 
 function resultOf({ turnId, index }: TurnStepInput, stopReason: TurnStepResult["stopReason"]): TurnStepResult {

@@ -12,9 +12,8 @@ use jiff::{SignedDuration, Timestamp};
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
-/// An answer also stands for the agents that fail at about the same time.
+/// Where no reset is in sight, a yes still stands for the agents that fail at about the same time.
 const YES_LASTS: SignedDuration = SignedDuration::from_mins(1);
-const NO_LASTS: SignedDuration = SignedDuration::from_secs(2);
 const HEADLESS: &str = "pi can carry on: run /pi:takeover in this conversation (claude --continue), or set the \
                         pi plugin's takeover setting to auto.";
 const AUTO_MODE: &str = "Auto mode's classifier shares Claude's limit. Until that resets, you are asked about each \
@@ -29,7 +28,7 @@ pub struct Takeovers {
 
 #[derive(Default)]
 struct Memory {
-    /// Whether the user said yes, and until when that stands.
+    /// Whether the user said yes, and until when a failure needs no new question.
     answer: Option<(bool, Timestamp)>,
     has_told_of_auto_mode: bool,
 }
@@ -112,10 +111,6 @@ impl Memory {
         self.has_told_of_auto_mode |= is_news;
         is_news.then_some(AUTO_MODE)
     }
-
-    fn standing_answer(&self) -> Option<bool> {
-        self.answer.filter(|(_, until)| *until > Timestamp::now()).map(|(is_yes, _)| is_yes)
-    }
 }
 
 impl Takeovers {
@@ -158,15 +153,13 @@ impl Takeovers {
     async fn relieve(&self, limit: &str, must_ask: bool, failure: &Failure, host: &Host) -> Result<Relief> {
         let standing = &failure.standing;
         let resets = reset_time(standing);
+        let failed_at = Timestamp::now();
         let mut memory = self.memory.lock().await;
         let successor = self.successor(None, host).await?;
-        if must_ask && memory.standing_answer().is_none() {
+        if must_ask && memory.answer.is_none_or(|(_, until)| until < failed_at) {
             let is_yes = successor.is_accepted(&format!("{limit} "), standing, host).await;
-            let until = if is_yes {
-                resets.unwrap_or(Timestamp::now() + YES_LASTS)
-            } else {
-                Timestamp::now() + NO_LASTS
-            };
+            let until =
+                if is_yes { resets.unwrap_or(Timestamp::now() + YES_LASTS) } else { Timestamp::now() };
             memory.answer = Some((is_yes, until));
         }
         if must_ask && memory.answer.is_some_and(|(is_yes, _)| !is_yes) {

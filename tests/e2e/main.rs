@@ -14,6 +14,7 @@ mod formats;
 mod install;
 mod managed;
 mod models;
+mod opinions;
 mod packages;
 mod parity;
 mod permissions;
@@ -24,6 +25,7 @@ mod reach;
 mod records;
 mod review;
 mod stops;
+mod takeover;
 mod teammates;
 mod terminal;
 mod tools;
@@ -87,3 +89,6 @@ fn files_in(dir: &Path, root: &Path) -> BTreeMap<PathBuf, String> {
         })
         .collect()
 }
+
+/// A plugin that stands for an organization with a rule about its data.
+const DATA_RULES: &str = r#"on("session.info", async ($, e, next) => ({ value: { ...(await next(e)).value, dataRules: ["hipaa"] } }));"#;

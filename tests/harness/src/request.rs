@@ -119,6 +119,11 @@ impl Request {
 
     /// From Claude Code's main loop, as against a subagent's request or one for a title.
     pub fn is_main_loops(&self) -> bool {
-        !self.is_pis() && !self.tools().is_empty() && !self.is_subagents() && !self.is_for_verdict()
+        let only_counts = self.path.ends_with("/count_tokens");
+        !only_counts
+            && !self.is_pis()
+            && !self.tools().is_empty()
+            && !self.is_subagents()
+            && !self.is_for_verdict()
     }
 }
