@@ -9,7 +9,7 @@ Usage: ./start.sh [CLAUDE_ARGUMENT...]
 Builds pi-bridge, installs whatever is missing of Claude Code, pi and Node into .tools,
 and opens Claude Code with the plugin in the current directory.
 
-  --demo  Show a delegation in a throwaway project, on scripted models. Needs no account.
+  --demo  Show a delegation and a takeover in a throwaway project, on scripted models. Needs no account.
 END
 }
 

@@ -3,7 +3,7 @@
 pub mod agents;
 mod calls;
 mod compaction;
-mod conversation;
+pub mod conversation;
 mod dialog;
 pub mod executor;
 mod guards;

@@ -106,7 +106,8 @@ fn the_user_is_asked_and_told_who_answers_and_claude_returns_by_itself() {
     tui.enter("second try");
     tui.wait_for("Let pi carry on");
     tui.answer(&["Down", "Enter"]);
-    let screen = tui.accept("Do you want to proceed?");
+    let screen = tui.wait_for("Do you want to proceed?");
+    tui.answer(&["Down", "Enter"]);
     assert_has(&screen, "classifier shares Claude's limit");
     tui.wait_for("— answered by pi, mock/kimi-k2");
     tui.wait_for("mock/kimi-k2 is answering for Claude until");

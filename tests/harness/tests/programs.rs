@@ -11,16 +11,20 @@ fn harness() -> Harness {
 }
 
 #[test]
-fn the_demo_fixes_and_tests_in_the_default_mode_with_no_dialog() {
+fn the_demo_delegates_and_takes_over_in_the_default_mode() {
     let harness = harness();
     let tui = harness.tui_of(&[DEMO]);
 
-    let screen = tui.wait_for("That is the whole demo");
+    let screen = tui.wait_for("reached my usage limit by then");
 
     for part in ["auto mode on", "ok: 3 + 4 + 5 = 12", "2 Claude requests", "— answered by pi, mock/kimi-k2"]
     {
         assert_has(&screen, part);
     }
+    tui.enter("add a test for an empty cart");
+    tui.wait_for("Let pi carry on");
+    tui.answer(&["Down", "Enter"]);
+    assert_has(&tui.wait_for("That is the whole demo"), "is answering for Claude");
     tui.enter("/exit");
     tui.wait_until_gone("auto mode on");
 }
