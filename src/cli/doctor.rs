@@ -1,6 +1,6 @@
 //! `pi-bridge doctor`.
 
-use crate::commands::doctor::{ClaudeSettings, Report, claude, examine, live, programs};
+use crate::commands::doctor::{ClaudeSettings, Report, bug_report, claude, examine, live, programs};
 use crate::commands::{Format, Output};
 use crate::run::settings::non_blank;
 use crate::workflows::executor::Executor;
@@ -14,6 +14,9 @@ pub struct Args {
     /// The model for that request [default: the plugin's, else pi's]
     #[arg(long, short, value_name = "NAME", requires = "live")]
     model: Option<String>,
+    /// Print what a bug report needs. It holds no prompt, code or secret
+    #[arg(long, conflicts_with_all = ["live", "json"])]
+    report: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -25,6 +28,9 @@ impl Args {
             vec![programs::CLAUDE.check(&executor.context().environment).await, claude::plugin(&claude)];
         let settings = claude.plugin_settings();
         findings.extend(examine(executor, &claude, &settings).await);
+        if self.report {
+            return bug_report::text(&findings, &claude, executor.context()).map(Output::text);
+        }
         if self.live {
             findings.push(live::check(self.model.or(non_blank(&settings.model)), executor).await);
         }

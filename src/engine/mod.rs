@@ -25,6 +25,7 @@ use anyhow::Result;
 use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
+use tracing::Instrument;
 
 pub struct Job {
     pub task: Task,
@@ -164,6 +165,8 @@ impl RunHandle {
 pub fn start(job: Job, pool: &Arc<pool::Pool>) -> (RunHandle, mpsc::Receiver<Update>) {
     let (handle, controls) = mpsc::unbounded_channel();
     let (sender, updates) = mpsc::channel(1);
-    pool.track(driver::drive(job, pool.clone(), controls, sender));
+    let id = crate::os::storage::random_id();
+    let span = tracing::info_span!(parent: None, "run", %id);
+    pool.track(driver::drive(id, job, pool.clone(), controls, sender).instrument(span));
     (RunHandle(handle), updates)
 }

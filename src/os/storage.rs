@@ -104,12 +104,20 @@ pub fn write_json(path: &Path, value: &impl Serialize, durability: Durability) -
 
 /// `None` when there is no such file.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parsed = match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-        Err(error) => Err(error.into()),
-        Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(anyhow::Error::from),
-    };
-    parsed.map(Some).with_context(|| format!("cannot read {}", path.display()))
+    read_text(path)?.map(|text| parse_json_file(&text, path)).transpose()
+}
+
+/// `None` when there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+pub fn parse_json_file<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    let parsed = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    parsed.with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The entries of a folder; none when it is missing.

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;
@@ -16,6 +17,7 @@ where
 {
     let runtime = Handle::current();
     let (mut sender, output) = oneshot::channel();
+    let work = work.in_current_span();
     let until_dropped = async move {
         tokio::select! {
             biased;

@@ -48,7 +48,12 @@ impl Decoder {
             let line = buffer.split_to(length + 1);
             self.searched = 0;
             if !std::mem::take(&mut self.skipping) && !line.trim_ascii().is_empty() {
-                return Some(decode_line(&String::from_utf8_lossy(&line)));
+                let line = String::from_utf8_lossy(&line);
+                // A secret that is split over deltas could not be redacted. The whole message follows them.
+                if tracing::enabled!(tracing::Level::TRACE) && !line.contains(r#""type":"message_update""#) {
+                    tracing::trace!("from pi: {line}");
+                }
+                return Some(decode_line(&line));
             }
         }
     }
@@ -79,7 +84,8 @@ pub fn parse_json<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
 
 fn mend_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
+    let mut mended = String::with_capacity(json.len());
+    let mut rest = json;
     while let Some(at) = rest.find('\\') {
         let (plain, escape) = rest.split_at(at);
         let (length, replacement) = match (unit(escape), escape.get(6..).and_then(unit)) {

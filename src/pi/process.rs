@@ -22,6 +22,7 @@ use tokio::process::{Child, ChildStderr, ChildStdout};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 use tokio::time::{Instant, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
+use tracing::Instrument;
 
 /// pi and all that it starts carry this variable, however they detach.
 pub const TAG_VARIABLE: &str = "PI_BRIDGE_PROCESS";
@@ -84,12 +85,15 @@ impl Pi {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().context("cannot start pi")?;
 
+        let span = tracing::trace_span!(parent: None, "pi", %tag);
         let (stdin, lines) = mpsc::unbounded_channel();
-        tokio::spawn(write_lines(child.stdin.take().context("pi has no stdin")?, lines));
+        let writing = write_lines(child.stdin.take().context("pi has no stdin")?, lines);
+        tokio::spawn(writing.instrument(span.clone()));
         let (stderr_tail, stderr) = watch::channel(String::new());
         tokio::spawn(keep_tail(child.stderr.take().context("pi has no stderr")?, stderr_tail));
-        let ((ask, asks), (replies, lines)) = (mpsc::channel(16), mpsc::unbounded_channel());
-        tokio::spawn(serve_link(listener, socket, ask, lines));
+        let (ask, asks) = mpsc::channel(16);
+        let (replies, lines) = mpsc::unbounded_channel();
+        tokio::spawn(serve_link(listener, socket, ask, lines).instrument(span));
         let stdout = child.stdout.take().context("pi has no stdout")?;
         Ok(Self {
             tag,
@@ -117,6 +121,9 @@ impl Pi {
                 _ => {
                     let _ = timeout(LAST_OUTPUT_WAIT, self.stderr.wait_for(|_| false)).await;
                     let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
+                    if !self.is_terminating {
+                        tracing::info!(pi = self.tag, status, "pi exited");
+                    }
                     Heard::Exited(format!("({status}) {}", self.stderr.borrow().trim()).trim_end().into())
                 }
             },
@@ -171,7 +178,12 @@ impl Pi {
         let text = self.launch.as_plain_text(text);
         match self.launch.mode {
             Mode::Rpc => self.send(&json!({ "type": "prompt", "message": text, "images": images })),
-            Mode::Json => drop(self.stdin.take().map(|stdin| stdin.send(text))),
+            Mode::Json => {
+                // The prompt ends where standard input does.
+                if let Some(stdin) = self.stdin.take() {
+                    let _ = stdin.send(text);
+                }
+            }
         }
     }
 
@@ -211,7 +223,9 @@ impl Pi {
                 return;
             }
             if !self.may_be_refreshing_login() || Instant::now() > deadline {
-                return drop(self.child.kill().await);
+                tracing::warn!(pi = self.tag, "killing a pi that did not exit");
+                let _ = self.child.kill().await;
+                return;
             }
         }
     }
@@ -226,6 +240,7 @@ impl Drop for Pi {
 
 async fn write_lines(mut pipe: impl AsyncWrite + Unpin, mut lines: mpsc::UnboundedReceiver<String>) {
     while let Some(line) = lines.recv().await {
+        tracing::trace!("to pi: {line}");
         if pipe.write_all(line.as_bytes()).await.is_err() {
             break;
         }
@@ -253,9 +268,14 @@ async fn serve_link(
     };
     drop((listener, socket));
     let (reader, writer) = accepted.into_split();
-    let writing = tokio::spawn(write_lines(writer, replies));
+    let writing = tokio::spawn(write_lines(writer, replies).in_current_span());
     let mut lines = FramedRead::new(reader, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
-    while let Some(Ok(Ok(asked))) = lines.next().await.map(|line| line.map(|line| parse_json(&line))) {
+    while let Some(Ok(line)) = lines.next().await {
+        tracing::trace!("from our extension: {line}");
+        let Ok(asked) = parse_json(&line) else {
+            tracing::warn!("our extension sent a line that cannot be read");
+            break;
+        };
         if asks.send(asked).await.is_err() {
             break;
         }

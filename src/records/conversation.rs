@@ -77,6 +77,12 @@ impl Conversation {
         stored.context("this conversation cannot be continued, so start a new one")
     }
 
+    /// The conversation that a command was told to continue, if any.
+    pub fn continued(key: Option<&str>) -> Result<Option<Self>> {
+        let load = |key| Self::load(key)?.context("that run's conversation is no longer stored");
+        key.map(load).transpose()
+    }
+
     pub fn save(&self) -> Result<()> {
         let dir = index_dir()?;
         create_private_dir(&dir)?;

@@ -2,6 +2,7 @@
 //! added to it; any other change needs a new [`FORMAT_VERSION`] and a tested migration.
 
 pub mod conversation;
+pub mod diagnostics;
 pub mod log;
 pub mod prune;
 pub mod record;

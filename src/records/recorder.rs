@@ -118,6 +118,7 @@ impl Recorder {
             disk.store.close(&disk.dir, &record, &report)
         });
         if let Err(error) = closed {
+            super::diagnostics::failure(&error);
             outcome.notes.push(format!("this run was not recorded: {error:#}"));
         }
         record

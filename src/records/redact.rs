@@ -2,12 +2,10 @@
 
 use crate::os::environment::Environment;
 use crate::pi::config;
-use regex_lite::Regex;
+use crate::text::pattern;
 use serde_json::Value;
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::LazyLock;
 
 /// Shorter values are placeholders such as "none", and would mask ordinary words.
 const SHORTEST_SECRET: usize = 12;
@@ -15,17 +13,13 @@ const SECRET_NAMES: [&str; 9] =
     ["key", "token", "secret", "password", "passwd", "credential", "authorization", "access", "refresh"];
 const MASK: &str = "[redacted]";
 
-/// The password in `scheme://user:password@host`.
-static URL_PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(://[^\s/:@]*:)([^\s/]+)@").expect("the pattern is valid"));
-
 #[derive(Clone, Default)]
 pub struct Redactor(Vec<String>);
 
-/// Where each password in a URL stands.
+/// Where the password of each `scheme://user:password@host` stands.
 fn url_passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices("://").filter_map(|(at, _)| {
-        let password = URL_PASSWORD.captures(&text[at..])?.get(2)?;
+        let password = pattern!(r"^(://[^\s/:@]*:)([^\s/]+)@").captures(&text[at..])?.get(2)?;
         Some(at + password.start()..at + password.end())
     })
 }
@@ -34,22 +28,34 @@ impl Redactor {
     /// Knows the credentials that pi can reach from `environment`.
     pub fn new(environment: &Environment) -> Self {
         let mut redactor = Self::default();
-        environment.0.iter().for_each(|(name, value)| redactor.learn(name, value));
-        for file in ["auth.json", "models.json", "mcp.json"] {
-            redactor.learn_within("", &config::read(&config::agent_dir(environment), file));
-        }
-        // One secret may hold another.
-        redactor.0.sort_by_key(|secret| Reverse(secret.len()));
+        redactor.learn_from(environment);
         redactor
     }
 
+    pub(super) fn learn_from(&mut self, environment: &Environment) {
+        for (name, value) in &environment.0 {
+            self.learn(name, value);
+        }
+        for file in ["auth.json", "models.json", "mcp.json"] {
+            self.learn_within("", &config::read(&config::agent_dir(environment), file));
+        }
+        // The longest first, since one secret may hold another.
+        self.0.sort_by(|one, other| other.len().cmp(&one.len()).then_with(|| one.cmp(other)));
+        self.0.dedup();
+    }
+
     fn learn(&mut self, name: &str, value: &str) {
-        let (name, value) = (name.to_lowercase(), value.trim_start_matches("Bearer ").trim());
+        let name = name.to_lowercase();
+        let value = value.trim_start_matches("Bearer ").trim();
         // A variable such as SSH_KEY_FILE names a file, but a key in base64 can start with a slash too.
         let is_a_file = || value.starts_with('/') && Path::new(value).exists();
         let is_secret = SECRET_NAMES.iter().any(|word| name.contains(word)) && !is_a_file();
         let found = url_passwords(value).map(|place| &value[place]).chain(is_secret.then_some(value));
-        self.0.extend(found.filter(|secret| secret.len() >= SHORTEST_SECRET).map(String::from));
+        for secret in found.filter(|secret| secret.len() >= SHORTEST_SECRET) {
+            // In JSON its quotes, backslashes and line breaks are escaped.
+            let quoted = Value::from(secret).to_string();
+            self.0.extend([secret.into(), quoted[1..quoted.len() - 1].into()]);
+        }
     }
 
     fn learn_within(&mut self, name: &str, value: &Value) {
@@ -61,7 +67,8 @@ impl Redactor {
     }
 
     pub fn clean(&self, text: &str) -> String {
-        let (mut cleaned, mut copied) = (String::with_capacity(text.len()), 0);
+        let mut cleaned = String::with_capacity(text.len());
+        let mut copied = 0;
         for password in url_passwords(text) {
             cleaned.extend([&text[copied..password.start], MASK]);
             copied = password.end;

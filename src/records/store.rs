@@ -143,6 +143,7 @@ impl Store {
     }
 
     fn close_orphan(&self, dir: &RunDir, record: Record) -> Result<()> {
+        tracing::warn!(run = record.id, owner = record.owner.pid, "closing a run whose process was killed");
         let mut cause = "the pi-bridge process that ran it was killed.".to_owned();
         if !record.is_summary() {
             cause += " A follow-up resumes the conversation.";

@@ -7,7 +7,7 @@ use std::time::Duration;
 pub const TRY_AGAIN: &str = "Send a follow-up to try again; a pi-model line picks another model.";
 
 /// The HTTP status, where pi's providers put it. Digits elsewhere are ids and counts.
-fn status(error: &str) -> Option<u16> {
+pub fn http_status(error: &str) -> Option<u16> {
     let leading = pattern!(r"^(?:[A-Za-z ]+\(|HTTP )?([45]\d\d)(?:[:) ]|$)");
     let field = pattern!(r#""(?:code|status)\\?"\s*:\s*([45]\d\d)\s*[,}\\]"#);
     leading.captures(error.trim()).or_else(|| field.captures(error))?[1].parse().ok()
@@ -24,7 +24,7 @@ pub fn next_step(provider: &str, error: &str) -> String {
     let log_in = format!("Log in again with `pi auth login {provider}`, then send the task again.");
     let wait =
         "Wait or check the account's limits, then send a follow-up; a pi-model line picks another model.";
-    match status(error) {
+    match http_status(error) {
         Some(401) => log_in,
         Some(402 | 429) => wait.into(),
         Some(500..) => TRY_AGAIN.into(),

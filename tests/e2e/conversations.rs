@@ -148,16 +148,21 @@ fn two_hundred_messages_that_race_the_end_of_a_run_each_arrive_once() {
 
 #[test]
 fn task_stop_ends_the_request_and_drops_queued_messages_and_a_follow_up_still_works() {
-    let (harness, working) = (harness(), Gate::default());
+    let harness = harness();
+    let [working, stopped] = [(); 2].map(|()| Gate::default());
     harness.pi([say("half").open(&working).stall(), say("back again")]);
     harness.claude([
         agent("pi:pi", "one"),
         message("never mind this").behind(&working),
         call("TaskStop", json!({"task_id": "helper"})),
-        message("two").delayed(1500),
+        message("two").behind(&stopped),
     ]);
 
-    harness.headless("go", &[]).success();
+    let session = harness.start_headless("go", &[]);
+    stopped.await_arrival();
+    eventually("the run has ended", || harness.diagnostics().contains("ended state="));
+    stopped.open();
+    session.wait().success();
 
     let [first, second] = &harness.pi_requests()[..] else { panic!("expected two requests") };
     assert!(first.closed_at().unwrap() < second.at);

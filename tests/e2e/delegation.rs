@@ -148,10 +148,17 @@ fn a_wrong_option_is_refused_before_any_provider_request() {
 fn a_step_near_its_budget_chains_through_pi_progress() {
     let harness = harness();
     harness.set_env("PI_BRIDGE_BUDGET_RESERVE_MS", "1000000");
-    harness.pi([say("one ").pause(1500).say("two ").pause(1500).say("three")]);
+    let chained = Gate::default();
+    harness.pi([say("one ").say("two ").wait(&chained).say("three")]);
     harness.claude([agent("pi:pi", "count")]);
 
-    let session = harness.headless("go", &[]);
+    let session = harness.start_headless("go", &[]);
+    chained.await_arrival();
+    let steps = || session.stdout().matches(r#""name":"mcp__pi__pi_progress""#).count();
+    let before = steps();
+    eventually("a step has ended in mid-reply", || steps() > before);
+    chained.open();
+    let session = session.wait();
 
     assert!(session.subagent_tools().contains(&"mcp__pi__pi_progress".into()));
     assert_signed(&harness.report(), "one two three", MODEL);

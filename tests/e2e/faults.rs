@@ -53,10 +53,7 @@ fn a_retry_shows_and_its_failed_attempt_stays_out_of_the_answer() {
 #[test]
 fn a_compaction_shows_and_counts_and_is_no_failure() {
     let harness = harness();
-    harness.pi_settings(json!({"compaction": {"keepRecentTokens": 1}}));
-    harness.rule(|request| {
-        (request.is_pis() && request.tools().is_empty()).then(|| say("a summary").tokens(50_000, 0))
-    });
+    crate::summarize_with(&harness, say("a summary").tokens(50_000, 0));
     harness.pi([
         say("first answer"),
         error(400, "maximum context length is 200000 tokens"),
@@ -66,7 +63,7 @@ fn a_compaction_shows_and_counts_and_is_no_failure() {
 
     let session = harness.headless("go", &["--forward-subagent-text"]);
 
-    let summaries = harness.requests(|request| request.is_pis() && request.tools().is_empty()).len();
+    let summaries = harness.requests(crate::asks_for_summary).len();
     assert_signed(&harness.reports()[1], "second answer", MODEL);
     assert_has(&harness.reports()[1], &format!("({},000 in, 100 out)", summaries * 50 + 1));
     assert_has(&session.stdout, "[pi: compacting the conversation]");

@@ -8,6 +8,7 @@ mod auto_mode;
 mod chaos;
 mod conversations;
 mod delegation;
+mod diagnostics;
 mod doctor;
 mod faults;
 mod formats;
@@ -34,6 +35,19 @@ use std::path::{Path, PathBuf};
 
 fn harness() -> harness::Harness {
     harness::Harness::new(env!("CARGO_BIN_EXE_pi-bridge"))
+}
+
+/// A reviewer's answer.
+const APPROVAL: &str = r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#;
+
+/// pi compacts all that it can when it has to, and its model writes this summary.
+fn summarize_with(harness: &harness::Harness, summary: harness::Reply) {
+    harness.pi_settings(harness::json!({"compaction": {"keepRecentTokens": 1}}));
+    harness.rule(move |request| asks_for_summary(request).then(|| summary.clone()));
+}
+
+fn asks_for_summary(request: &harness::Request) -> bool {
+    request.is_pis() && request.tools().is_empty()
 }
 
 /// A pi extension whose tool leaves a file named after its argument.

@@ -1,10 +1,9 @@
 //! Managed settings, under which Claude Code shields its requests and hook events from plugins.
 #![cfg(target_os = "linux")]
 
-use crate::message;
+use crate::{APPROVAL, message};
 use ::harness::*;
 
-const APPROVAL: &str = r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#;
 const OBJECTION: &str = r#"{"verdict": "needs-attention", "summary": "No.", "findings": [{"severity": "high",
     "title": "Wrong word", "file": "first", "line_start": 1, "confidence": 0.9, "recommendation": "Change it."}]}"#;
 

@@ -2,6 +2,10 @@
 
 use crate::{harness, message};
 use ::harness::*;
+use rustix::fs::OFlags;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 /// A pi extension that leaves a detached process which ignores SIGTERM.
@@ -12,6 +16,8 @@ const DAEMON: &str = r#"pi.on("session_start", () => {
 /// A session whose pi agent has said "partial words" and is waiting for its provider.
 fn mid_run(harness: &Harness, later: impl IntoIterator<Item = Reply>) -> Running {
     harness.pi_extension("daemon", DAEMON);
+    // With no spare, the one pi is the run's.
+    harness.plugin_settings(json!({"max_idle": 0}));
     harness.pi([say("partial words ").stall(), say("resumed")]);
     harness.claude([agent("pi:pi", "one")].into_iter().chain(later));
     let session = harness.start_headless("go", &[]);
@@ -78,6 +84,7 @@ fn killing_a_terminal_run_ends_the_commands_that_pi_started() {
 #[test]
 fn a_neighbours_exit_or_a_clear_does_not_touch_a_run() {
     let (harness, neighbour_gone) = (harness(), Gate::default());
+    harness.plugin_settings(json!({"max_idle": 0}));
     harness.pi_for("mine", [say("my answer").behind(&neighbour_gone)]);
     harness.pi_for("theirs", [say("").stall()]);
     harness.claude([agent("pi:pi", "mine").after("first session")]);
@@ -124,4 +131,39 @@ fn twenty_agents_that_start_and_end_at_once_leave_twenty_whole_records() {
         assert_signed(&std::fs::read_to_string(dir.join("result.md")).unwrap(), "done", "other/glm-5");
     }
     harness.assert_nothing_left();
+}
+
+#[test]
+fn a_command_that_waits_for_the_disk_stalls_no_agent() {
+    let harness = harness();
+    let blocked = Gate::default();
+    harness.write("a.txt", "content");
+    harness.pi([say("earlier")]);
+    harness.bridge(&["run", "work"]).success();
+    let record = harness.records()[0].0.join("run.json");
+    harness.pi([call("read", json!({"path": "a.txt"})).behind(&blocked), say("the answer")]);
+    harness.claude([agent("pi:pi", "work")]);
+    let tui = harness.tui(&["go"]);
+    blocked.await_arrival();
+    let stored = std::fs::read(&record).unwrap();
+    std::fs::remove_file(&record).unwrap();
+    harness.run(harness.command("mkfifo").arg(&record), "").success();
+
+    tui.enter("/pi:usage");
+    // Opening a pipe this way fails until somebody reads it.
+    let open =
+        || File::options().write(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(&record).ok();
+    let mut pipe = within(PATIENCE, open).expect("the command never read the record");
+    blocked.open();
+
+    eventually("the agent's run has ended", || {
+        harness.diagnostics().matches("state=\"answered\"").count() == 2
+    });
+    assert_has(&harness.last_pi_request().tool_results()[0], "content");
+    assert_lacks(&tui.screen(), "CACHE READ");
+    std::fs::remove_file(&record).unwrap();
+    std::fs::write(&record, &stored).unwrap();
+    pipe.write_all(&stored).unwrap();
+    drop(pipe);
+    tui.wait_for("CACHE READ");
 }

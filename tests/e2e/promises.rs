@@ -1,6 +1,6 @@
 //! Each ✓ of `/pi:setup`, followed by the behaviour that it promises.
 
-use crate::harness;
+use crate::{APPROVAL, harness};
 use ::harness::*;
 use std::collections::BTreeMap;
 
@@ -10,8 +10,6 @@ fn ticks(harness: &Harness) -> BTreeMap<String, String> {
     let ticks = report.lines().filter_map(|line| line.strip_prefix("✓ ")?.split_once(": "));
     ticks.map(|(check, detail)| (check.into(), detail.into())).collect()
 }
-
-const APPROVAL: &str = r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#;
 
 #[test]
 fn a_ready_set_up_does_what_each_line_says() {

@@ -1,10 +1,9 @@
 //! What the terminal's commands may read, what stays out of a diff, and what stays out of the logs.
 
-use crate::{assert_provider_never_saw, harness};
+use crate::{APPROVAL, assert_provider_never_saw, harness};
 use ::harness::*;
 
 const SECRET: &str = "swordfish";
-const APPROVAL: &str = r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#;
 
 fn read(path: &str) -> (&'static str, Value) {
     ("read", json!({"path": path}))

@@ -17,13 +17,16 @@ fn records_and_sockets_are_private_and_hold_no_credential() {
     let (harness, checked) = (harness(), Gate::default());
     harness.set_env("DEPLOY_TOKEN", "token-from-the-environment");
     harness.set_env("HARMLESS", "a-value-from-the-environment");
+    let saved = Gate::default();
     let leak = say("It is token-from-")
-        .pause(400)
+        .wait(&saved)
         .say("the-environment.")
         .call("bash", json!({"command": "echo token-from-the-environment"}));
     harness.pi([leak, error(401, "Incorrect API key: scripted-provider-key")]);
     harness.claude([agent("pi:pi", "work"), say("bye").after("pi failed:").behind(&checked)]);
     let session = harness.start_headless("go", &[]);
+    eventually("the first words are logged", || harness.bridge(&["logs"]).stdout.contains("It is"));
+    saved.open();
     checked.await_arrival();
 
     let sockets = std::fs::read_dir(harness.path("../tmp"))

@@ -117,7 +117,7 @@ fn typing_in_the_pane_talks_to_pi() {
     pane.enter("typed by hand");
     typed.await_arrival();
     pane.enter("typed while it works");
-    std::thread::sleep(std::time::Duration::from_millis(500));
+    eventually("the run has the message", || harness.diagnostics().contains("took a message"));
     typed.open();
 
     pane.wait_for("for the user");
@@ -144,6 +144,7 @@ fn teammates_on_pi_message_each_other_under_their_own_names() {
     eventually("the reply comes back", || was_told("From your teammate second:\npong"));
 
     assert!(was_told("From your teammate first:\nping"));
+    // Nothing signals that no more will come.
     std::thread::sleep(std::time::Duration::from_secs(3));
     assert!(harness.pi_requests().len() <= 5, "the two kept replying to each other's replies");
 }

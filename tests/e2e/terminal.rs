@@ -124,7 +124,8 @@ fn a_run_is_seen_followed_waited_for_and_cancelled_from_another_terminal() {
 #[test]
 fn ctrl_c_cancels_a_run_and_a_closed_pipe_ends_one_quietly() {
     let harness = harness();
-    harness.pi([say("words").stall(), say("words").pause(500).say("more").stall()]);
+    let closed = Gate::default();
+    harness.pi([say("words").stall(), say("words").wait(&closed).say("more").stall()]);
     let run = harness.spawn(&mut harness.bridge_command(&["run", "one"]), "");
     eventually("pi is writing", || run.stdout() == "words");
     harness.process("run").signal(Signal::INT);
@@ -138,6 +139,7 @@ fn ctrl_c_cancels_a_run_and_a_closed_pipe_ends_one_quietly() {
         .spawn()
         .unwrap();
     piped.stdout.take().unwrap().read_exact(&mut [0; 5]).unwrap();
+    closed.open();
 
     assert_eq!(String::from_utf8(piped.wait_with_output().unwrap().stderr).unwrap(), "");
     assert!(harness.records().iter().all(|(_, run)| run["ending"]["state"] == "cancelled"));
@@ -147,10 +149,7 @@ fn ctrl_c_cancels_a_run_and_a_closed_pipe_ends_one_quietly() {
 #[test]
 fn usage_equals_pis_own_totals_and_an_unknown_price_is_unknown() {
     let harness = harness();
-    harness.pi_settings(json!({"compaction": {"keepRecentTokens": 1}}));
-    harness.rule(|request| {
-        (request.is_pis() && request.tools().is_empty()).then(|| say("a summary").tokens(7000, 70))
-    });
+    crate::summarize_with(&harness, say("a summary").tokens(7000, 70));
     harness.pi([say("one"), error(503, "overloaded"), say("two").tokens(190_000, 5), say("three")]);
     harness.bridge(&["run", "one"]).success();
     harness.bridge(&["run", "--resume", "two"]).success();
@@ -309,15 +308,17 @@ fn no_command_waits_for_a_person_who_is_not_there() {
 #[test]
 fn time_in_which_everything_was_stopped_counts_against_no_limit() {
     let (harness, rest) = (harness(), Gate::default());
-    harness.pi([say("before ").wait(&rest).pause(500).say("and after")]);
+    harness.pi([say("before ").wait(&rest).say("and after")]);
     let args = ["run", "--watchdog-minutes", "0.06", "--max-minutes", "0.15", "work"];
     let run = harness.spawn(&mut harness.bridge_command(&args), "");
     eventually("pi is writing", || run.stdout() == "before ");
 
     let sleepers = [harness.process("run"), harness.process("pi")];
     sleepers.iter().for_each(|process| process.signal(Signal::STOP));
+    // Longer than both limits.
     std::thread::sleep(std::time::Duration::from_secs(10));
     sleepers.iter().for_each(|process| process.signal(Signal::CONT));
+    eventually("the run has woken", || harness.diagnostics().contains("was held up"));
     rest.open();
 
     assert_eq!(run.wait().success(), "before and after\n");

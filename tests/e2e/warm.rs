@@ -3,32 +3,54 @@
 use crate::{harness, message};
 use ::harness::*;
 
+/// For each run so far, whether its pi was already there.
+fn warmth(harness: &Harness) -> Vec<bool> {
+    let log = harness.diagnostics();
+    let starts = log.lines().filter(|line| line.contains("took a warm pi") || line.contains("started a pi"));
+    starts.filter(|line| line.contains(" run{")).map(|line| line.contains("warm")).collect()
+}
+
+/// Every pi from now on tells when it has loaded its configuration.
+fn counting_starts(harness: Harness) -> Harness {
+    let count = r#"pi.on("session_start", () => process.getBuiltinModule("fs").appendFileSync(`${process.env.HOME}/starts`, "x"));"#;
+    harness.write("~/starts", "");
+    harness.pi_extension("ready", count);
+    harness
+}
+
+#[track_caller]
+fn await_starts(harness: &Harness, count: usize) {
+    eventually("pi is warm", || harness.read("~/starts").len() >= count);
+}
+
 /// Runs `change` between the moment a warm pi is there and the task that it would get.
 fn with_change(is_follow_up: bool, change: impl Fn(&Harness)) -> (Harness, bool) {
-    let (harness, changed) = (harness(), Gate::default());
+    let harness = counting_starts(harness());
+    let changed = Gate::default();
     harness.write("~/.pi/agent/AGENTS.md", "The old rule.");
-    harness.pi_extension("ready", r#"pi.on("session_start", () => process.getBuiltinModule("fs").appendFileSync(`${process.env.HOME}/starts`, "x"));"#);
     harness.rule(|request| request.is_pis().then(|| say("an answer")));
     let first = is_follow_up.then(|| agent("pi:pi", "one"));
     let second = if is_follow_up { message("two").after("an answer") } else { agent("pi:pi", "two") };
     harness.claude(first.into_iter().chain([second.behind(&changed)]));
     let session = harness.start_headless("have pi do it", &[]);
     changed.await_arrival();
-    eventually("pi is warm", || harness.path("~/starts").exists());
+    await_starts(&harness, 1);
     assert_eq!(harness.pi_requests().len(), usize::from(is_follow_up));
 
     change(&harness);
     changed.open();
 
     session.wait().success();
-    let was_reused = harness.read("~/starts") == "x";
+    harness.assert_nothing_left();
+    let was_reused = warmth(&harness).pop().unwrap();
     (harness, was_reused)
 }
 
 #[test]
-fn the_spare_and_an_agents_idle_pi_are_used_when_nothing_changed() {
+fn the_spare_and_an_agents_idle_pi_are_used_when_nothing_of_pis_changed() {
     for is_follow_up in [false, true] {
-        let (harness, was_reused) = with_change(is_follow_up, |_| {});
+        let (harness, was_reused) =
+            with_change(is_follow_up, |harness| harness.write("CLAUDE.md", "For Claude Code to load."));
         assert!(was_reused);
         assert_signed(&harness.reports().pop().unwrap(), "an answer", MODEL);
     }
@@ -66,18 +88,78 @@ fn changed_credentials_models_and_settings_are_seen() {
 
 #[test]
 fn a_spare_in_another_directory_is_not_used() {
-    let harness = harness();
+    let harness = counting_starts(harness());
+    let warm = Gate::default();
     harness.commit_all();
     harness.pi([say("ok")]);
-    harness.claude([call(
-        "Agent",
-        json!({"subagent_type": "pi:pi", "description": "d", "prompt": "work", "isolation": "worktree"}),
-    )
-    .delayed(2000)]);
+    let input =
+        json!({"subagent_type": "pi:pi", "description": "d", "prompt": "work", "isolation": "worktree"});
+    harness.claude([call("Agent", input).behind(&warm)]);
 
-    harness.headless("have pi do it", &[]).success();
+    let session = harness.start_headless("have pi do it", &[]);
+    await_starts(&harness, 1);
+    warm.open();
+    session.wait().success();
 
     assert_has(&harness.last_pi_request().system(), ".claude/worktrees/agent-");
+    assert_eq!(harness.read("~/starts"), "xx", "a spare was started in the worktree");
+}
+
+#[test]
+fn after_a_first_delegation_each_agent_is_warm_even_once_a_login_has_been_refreshed() {
+    let harness = counting_starts(harness());
+    harness.subscription();
+    let gates = [(); 2].map(|()| Gate::default());
+    harness.write("~/release", "");
+    harness.pi([say("one"), say("two"), say("three")]);
+    let start = |model| {
+        call(
+            "Agent",
+            json!({"subagent_type": "pi:pi", "description": "d", "prompt": format!("pi-model: {model}\nwork")}),
+        )
+    };
+    harness.claude([start(MODEL), start("plan/m").behind(&gates[0]), start("plan/m").behind(&gates[1])]);
+
+    let session = harness.start_headless("go", &[]);
+    await_starts(&harness, 2);
+    gates[0].open();
+    await_starts(&harness, 3);
+    // As another pi would leave it.
+    harness.merge_json("~/.pi/agent/auth.json", json!({"plan": {"access": "newest-access"}}));
+    gates[1].open();
+    session.wait().success();
+
+    harness.assert_nothing_left();
+    assert_eq!(warmth(&harness), [false, true, true]);
+    let tokens: Vec<_> = harness.pi_requests().into_iter().map(|request| request.authorization).collect();
+    assert_eq!(tokens[1..], ["Bearer new-access", "Bearer newest-access"]);
+}
+
+#[test]
+fn typing_a_command_warms_its_panel_within_the_cap_and_so_does_any_later_prompt() {
+    let harness = counting_starts(harness());
+    harness.permission_mode("auto");
+    harness.plugin_settings(json!({"max_idle": 3}));
+    harness.commit_all();
+    harness.write("app.py", "one\n");
+    harness.rule(|request| request.is_pis().then(|| say(crate::APPROVAL)));
+    let tui = harness.tui(&[]);
+
+    tui.type_text("/pi:");
+    await_starts(&harness, 1);
+    tui.type_text("review --models kimi-k2,glm-5,unpriced,kimi-k2-thinking");
+    await_starts(&harness, 3);
+    assert_eq!(harness.processes_named("pi").len(), 3);
+    tui.press("Enter");
+
+    tui.wait_for("answered by pi");
+    assert_eq!(warmth(&harness).iter().filter(|is_warm| **is_warm).count(), 3);
+    eventually("only the idle ones are left", || harness.processes_named("pi").len() == 3);
+
+    let before = harness.diagnostics().matches("started a spare").count();
+    harness.write("~/.pi/agent/AGENTS.md", "A rule that makes every spare stale.");
+    tui.enter("thanks");
+    eventually("a new spare starts", || harness.diagnostics().matches("started a spare").count() > before);
 }
 
 #[test]
@@ -97,10 +179,15 @@ fn idle_pis_are_capped_and_make_no_request() {
     counted.open();
     session.wait().success();
 
+    harness.plugin_settings(json!({"max_idle": 2}));
     harness.pi_extension("nudge", nudge);
     harness.pi([say("third answer")]);
-    harness.claude([agent("pi:pi", "three"), say("bye").after("third answer").delayed(2000)]);
-    harness.headless("go", &[]).success();
+    let retired = Gate::default();
+    harness.claude([agent("pi:pi", "three"), say("bye").after("third answer").behind(&retired)]);
+    let session = harness.start_headless("go", &[]);
+    eventually("the nudged pi is retired", || harness.diagnostics().contains("an idle pi is unfit"));
+    retired.open();
+    session.wait().success();
 
     assert_eq!(harness.pi_requests().len(), 3);
 }

@@ -2,6 +2,7 @@
 //! client through which the hooks reach it.
 
 pub mod client;
+mod request;
 pub mod server;
 
 use crate::os::storage::socket_dir;

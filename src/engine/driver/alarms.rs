@@ -31,6 +31,7 @@ impl Driver {
 
     pub(super) async fn ring(&mut self, alarm: Alarm) {
         if let Some(pause) = self.clock.wake(Instant::now(), alarm) {
+            tracing::warn!(?pause, "was held up");
             if let Some(attached) = self.stage.attached()
                 && let Phase::Aborted { deadline } = &mut attached.phase
             {
@@ -38,8 +39,11 @@ impl Driver {
             }
             return;
         }
+        if !matches!(alarm, Alarm::Pulse | Alarm::Save) {
+            tracing::warn!(?alarm, "a deadline passed");
+        }
         match alarm {
-            Alarm::Pulse => {}
+            Alarm::Pulse => self.pool.note_use(),
             Alarm::Save => self.save(),
             Alarm::Silence => self.feed(Input::Silent(self.job.settings.watchdog().unwrap_or_default())),
             Alarm::AbortIgnored => self.lose_pi(String::new()).await,

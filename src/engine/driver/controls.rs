@@ -43,6 +43,7 @@ impl Driver {
         if !self.run.steer(text.clone()) {
             return Ok(false);
         }
+        tracing::info!(bytes = text.len(), "took a message");
         self.recorder.message(&text);
         self.selection.is_outdated |= options != Options::default();
         if options.model.is_some() {

@@ -8,6 +8,9 @@ use crate::pi::decoder::{Decoded, MAX_EVENT_BYTES};
 use crate::pi::events::{Dialog, Event};
 use crate::pi::process::Heard;
 use crate::pi::translate;
+use crate::records::store::project_of;
+use crate::run::advice::http_status;
+use crate::run::event::{Event as RunEvent, Reply};
 use crate::run::machine::{Input, Progress};
 use futures_util::FutureExt;
 use std::time::Duration;
@@ -40,10 +43,14 @@ impl Driver {
     fn observe(&mut self, event: Event) {
         let Some(attached) = self.stage.attached() else { return };
         match &event {
-            Event::AgentStart if attached.phase == Phase::Prompted => attached.phase = Phase::Begun,
+            Event::AgentStart if attached.phase == Phase::Prompted => {
+                attached.phase = Phase::Begun;
+                self.warm_next();
+            }
             // Not sooner: pi would wait for the disk.
             Event::TurnStart => self.save_conversation(),
             Event::AutoRetryStart { delay_ms, error_message, .. } => {
+                tracing::info!(delay_ms, "pi will retry");
                 let delay = Duration::from_millis(*delay_ms);
                 self.clock.last_heard += delay;
                 attached.retry = Some(Retry { error: error_message.clone(), delay });
@@ -60,8 +67,17 @@ impl Driver {
             }
             _ => {}
         }
-        if let Some(event) = translate::for_run(event) {
-            self.feed(Input::Pi(event));
+        let Some(event) = translate::for_run(event) else { return };
+        if let RunEvent::Replied(Reply { model, error: Some(error), stop_reason, .. }) = &event {
+            tracing::warn!(model, ?stop_reason, http_status = http_status(error), "a request failed");
+        }
+        self.feed(Input::Pi(event));
+    }
+
+    /// A worktree or a racer's copy gets no second agent.
+    fn warm_next(&self) {
+        if project_of(&self.job.launch.cwd) == self.job.project {
+            self.pool.warm_next(&self.job.launch);
         }
     }
 

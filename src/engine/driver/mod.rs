@@ -11,9 +11,9 @@ mod setup;
 mod stage;
 
 use super::outbox::Outbox;
-use super::pool::{Lease, Pool, retire};
+use super::pool::{Lease, Order, Pool};
 use super::{Control, Finished, Job, Update};
-use crate::os::storage::{make_private, random_id};
+use crate::os::storage::make_private;
 use crate::records::conversation::holds_conversation;
 use crate::records::record::Record;
 use crate::records::recorder::Recorder;
@@ -44,6 +44,7 @@ struct Driver {
 }
 
 pub(super) async fn drive(
+    id: String,
     job: Job,
     pool: Arc<Pool>,
     controls: mpsc::UnboundedReceiver<Control>,
@@ -52,14 +53,12 @@ pub(super) async fn drive(
     // Listening comes first: once the record exists, `cancel` may send this signal.
     let mut cancels = signal(SignalKind::user_defined1()).ok();
     let cancellation = job.membership.cancellation.clone();
-    let mut driver = Driver::new(job, pool, controls);
+    let mut driver = Driver::new(id, job, pool, controls);
     let mut alarm_clock = Box::pin(sleep_until(Instant::now()));
     let mut is_held = true;
     loop {
-        if let Stage::Ended { .. } = driver.stage
-            && let Stage::Ended { outcome, lease } = std::mem::take(&mut driver.stage)
-        {
-            return driver.close(outcome, lease.map(|lease| *lease), updates).await;
+        if let Some((outcome, lease)) = driver.stage.take_end() {
+            return driver.close(outcome, lease, updates).await;
         }
         let (at, alarm) = driver.next_alarm();
         if at != alarm_clock.deadline() {
@@ -89,15 +88,23 @@ pub(super) async fn drive(
 }
 
 impl Driver {
-    fn new(mut job: Job, pool: Arc<Pool>, controls: mpsc::UnboundedReceiver<Control>) -> Self {
+    fn new(id: String, mut job: Job, pool: Arc<Pool>, controls: mpsc::UnboundedReceiver<Control>) -> Self {
         let settings = &job.settings;
         let record = Record {
             conversation: job.conversation.key.clone(),
             group: job.membership.group.clone(),
             label: job.membership.label.clone(),
             activity: "starting".into(),
-            ..Record::begin(random_id(), &job.agent, &job.project, &job.launch.cwd, settings)
+            ..Record::begin(id, &job.agent, &job.project, &job.launch.cwd, settings)
         };
+        let is_follow_up = job.conversation.session_file.is_some();
+        tracing::info!(
+            agent = job.agent,
+            is_follow_up,
+            group = record.group,
+            task_bytes = job.task.text.len(),
+            "began"
+        );
         job.conversation.expires = record.expires;
         let prompt = std::mem::take(&mut job.task.text);
         let mut driver = Self {
@@ -135,6 +142,7 @@ impl Driver {
             match effect {
                 Effect::Show(progress) => self.show(progress),
                 Effect::Prompt { text, model } => {
+                    tracing::info!(fallback = model, "prompting again");
                     if model.is_some() {
                         self.selection.stand_in = model;
                     }
@@ -150,6 +158,9 @@ impl Driver {
 
     fn show(&mut self, progress: Progress) {
         let progress = self.recorder.progress(progress);
+        if let Progress::Notice(notice) = &progress {
+            tracing::debug!("{notice}");
+        }
         self.clock.save_soon();
         if !matches!(progress, Progress::Text(_) | Progress::Thinking(_)) {
             self.snapshot();
@@ -196,14 +207,19 @@ impl Driver {
                 "pi's earlier conversation is no longer on disk, or is damaged, so this run began without it";
             self.run.note(loss.into());
         }
-        let has_moved = conversation.cwd != self.job.launch.cwd;
-        let acquiring = self.pool.clone().acquire(self.job.launch.clone(), session_file, has_moved);
+        let order = Order {
+            launch: self.job.launch.clone(),
+            session_file,
+            has_moved: conversation.cwd != self.job.launch.cwd,
+            host_instructs: conversation.brief.host_instructs,
+        };
+        let pool = self.pool.clone();
         let spent = self.stage.take_lease();
         let lease = Box::pin(async move {
             if let Some(spent) = spent {
-                retire(spent).await;
+                spent.retire().await;
             }
-            acquiring.await
+            pool.acquire(&order).await
         });
         self.stage = Stage::Acquiring { prompt, lease };
     }
@@ -223,8 +239,8 @@ impl Driver {
     async fn lose_pi(&mut self, how: String) {
         match self.stage.take_lease() {
             // That can take 15 seconds, and a stop must not.
-            Some(lease) if lease.pi.may_be_refreshing_login() => self.pool.track(retire(lease)),
-            Some(lease) => retire(lease).await,
+            Some(lease) if lease.pi.may_be_refreshing_login() => self.pool.track(lease.retire()),
+            Some(lease) => lease.retire().await,
             None => {}
         }
         self.feed(Input::Exited(how));
@@ -257,12 +273,16 @@ impl Driver {
             Some(lease) if lease.pi.takes_prompts() && session_file.is_some() => {
                 pool.park(lease, session_file)
             }
-            Some(lease) => pool.track(retire(lease)),
+            Some(lease) => pool.track(lease.retire()),
             None => {}
         }
         let log = recorder.dir().map(|dir| dir.log_file());
-        let record = Some(recorder.finish(&mut outcome));
-        outbox.push(Update::Finished(Box::new(Finished { outcome, record, log })));
+        let record = recorder.finish(&mut outcome);
+        tracing::info!(state = record.state(), tokens = record.total().tokens(), "ended");
+        for words in outcome.cause().into_iter().chain(outcome.notes.iter().map(String::as_str)) {
+            tracing::debug!("{words}");
+        }
+        outbox.push(Update::Finished(Box::new(Finished { outcome, record: Some(record), log })));
         while let Some(update) = outbox.pop() {
             let _ = updates.send(update).await;
         }

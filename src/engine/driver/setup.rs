@@ -71,6 +71,7 @@ impl Driver {
             history: vec![],
         };
         setup.history = self.take_history(model.context_window);
+        tracing::info!(model = name, ?thinking, tools = setup.tools.len(), "set pi up");
         self.is_conversation_unsaved = true;
         self.selection.is_outdated = false;
         self.recorder.record.activity = "waiting for the model".into();

@@ -74,6 +74,16 @@ impl Stage {
         }
     }
 
+    pub fn take_end(&mut self) -> Option<(Outcome, Option<Lease>)> {
+        match std::mem::take(self) {
+            Self::Ended { outcome, lease } => Some((outcome, lease.map(|lease| *lease))),
+            going_on => {
+                *self = going_on;
+                None
+            }
+        }
+    }
+
     /// Without room for what pi says, pi is left to wait. Safe to cancel.
     pub async fn change(&mut self, has_room: bool) -> Change {
         match self {
@@ -131,5 +141,37 @@ impl Attached {
             heard = self.lease.pi.hear(), if has_room => Change::Heard(heard),
             else => std::future::pending().await,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use futures_util::FutureExt;
+    use tokio::sync::oneshot;
+
+    /// A stage that waits for the pool, and the way to make the pool fail.
+    fn acquiring() -> (Stage, oneshot::Sender<()>) {
+        let (fail, failed) = oneshot::channel();
+        let lease = failed.map(|_| Err(anyhow::anyhow!("no pi"))).boxed();
+        (Stage::Acquiring { prompt: "the task".into(), lease }, fail)
+    }
+
+    #[test]
+    fn the_prompt_outlasts_any_number_of_interrupted_waits() {
+        let (mut stage, fail) = acquiring();
+        assert!(stage.change(true).now_or_never().is_none());
+        assert!(stage.take_end().is_none());
+        fail.send(()).unwrap();
+        let change = stage.change(false).now_or_never();
+        assert!(matches!(change, Some(Change::Acquired { prompt, lease: Err(_) }) if prompt == "the task"));
+    }
+
+    #[test]
+    fn a_run_that_is_stopped_in_the_queue_leaves_it_and_ends_at_once() {
+        let (mut stage, fail) = acquiring();
+        stage.abort();
+        assert!(fail.is_closed());
+        assert!(matches!(stage.change(false).now_or_never(), Some(Change::Heard(Heard::Exited(_)))));
     }
 }
