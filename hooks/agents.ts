@@ -1,8 +1,9 @@
-// Keeps our agents on pi from their start to their report, and warms pi ahead of them.
+// Keeps our agents on pi from their start to their report.
 import type { EngineInterface, On } from "claude-code";
-import { messageOf, notify, send } from "./bridge.ts";
+import { messageOf, send } from "./bridge.ts";
 import { loopOf, reports } from "./loops.ts";
 import { isPiModel } from "./session.ts";
+import { noteDelegation } from "./warm.ts";
 
 /** Without the binary nothing can be vouched for. */
 async function vouched($: EngineInterface, text: string): Promise<string> {
@@ -11,15 +12,11 @@ async function vouched($: EngineInterface, text: string): Promise<string> {
 }
 
 export function hookAgents(on: On): void {
-  on("prompt.submit", { text: /\bpi\b/i, origin: { kind: /^(composer|sdk|bridge)$/ } }, ($, e, next) => {
-    notify($, { kind: "warm" });
-    return next(e);
-  });
-
   on("agent.spawn", async ($, e, next) => {
     const isOurs = e.subagentType.startsWith("pi:") && e.resume === undefined;
     const started = await next(isOurs ? { ...e, model: "pi/default" } : e);
     if (started.agentId !== undefined) Object.assign(loopOf(started.agentId), { spawn: e, startedOnPi: isPiModel(started.model) });
+    if (started.agentId !== undefined && isPiModel(started.model)) noteDelegation();
     return started;
   });
 

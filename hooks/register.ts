@@ -21,6 +21,7 @@ import { hookSteps } from "./step.ts";
 import { hookTools } from "./tools.ts";
 import { hookVerdicts } from "./verdicts.ts";
 import { hookVetting } from "./vet.ts";
+import { hookWarming } from "./warm.ts";
 
 export function register(on: On, options: PluginOptions): void {
   useSettings(options);
@@ -39,6 +40,7 @@ export function register(on: On, options: PluginOptions): void {
   hookVerdicts(on);
   hookVetting(on);
   hookRows(on);
+  hookWarming(on, options);
   hookAgents(on);
   hookMessages(on);
   hookCommands(on);

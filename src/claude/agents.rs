@@ -101,8 +101,9 @@ impl Agents {
             Event::Compact { key, model, instructions } => Some(Reply::Compact(
                 compaction::summary(&key, &model, instructions, &self.session.pool, host).await?,
             )),
-            Event::Warm => {
-                self.session.pool.warm(&host.launch(&context.cwd)).await;
+            Event::Warm { draft } => {
+                let spares = super::warming::spares_for(&draft.unwrap_or_default());
+                self.session.pool.warm(&host.launch(&context.cwd), spares).await;
                 None
             }
             Event::Command { name, args } => {

@@ -25,3 +25,4 @@ mod takeover;
 mod tools;
 mod turn;
 mod verdicts;
+mod warming;

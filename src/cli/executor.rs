@@ -89,7 +89,8 @@ impl TerminalExecutor {
                 role.brief(),
             )
         };
-        let mut conversation = assignment.earlier_conversation()?.unwrap_or_else(fresh);
+        let mut conversation =
+            Conversation::continued(assignment.continues.as_deref())?.unwrap_or_else(fresh);
         conversation.options.update(assignment.task.options.clone());
         // Nobody is here to serve a tool that Claude Code lent.
         conversation.brief.lent.retain(|loan| loan.tool.name == HISTORY_TOOL);

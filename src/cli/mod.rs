@@ -14,6 +14,7 @@ mod script;
 use crate::claude::supervisor;
 use crate::commands::{Output, apply, models, runs, usage};
 use crate::os::identity::Identity;
+use crate::records::diagnostics;
 use crate::run::settings::RunSettings;
 use crate::{engine, workflows};
 use anyhow::Result;
@@ -89,7 +90,14 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let printed = execute(Cli::parse().command).and_then(|Output { text, exit_code }| {
+    let command = Cli::parse().command;
+    // A step only relays bytes, many times a run.
+    if !matches!(command, Command::Step) {
+        diagnostics::start();
+    }
+    let executed = execute(command);
+    diagnostics::flush();
+    let printed = executed.and_then(|Output { text, exit_code }| {
         output::print(&if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" })?;
         Ok(exit_code)
     });
@@ -106,7 +114,8 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> Result<Output> {
     let project = || executor::context(RunSettings::default()).map(|context| context.project);
     let plain_executor = || TerminalExecutor::new(RunSettings::default());
-    let silently = |done: Result<()>| done.map(|()| Output::default());
+    // Nobody reads these commands' errors.
+    let silently = |done: Result<()>| done.inspect_err(diagnostics::failure).map(|()| Output::default());
     match command {
         Command::Run(command) => {
             let task = command.args.task()?;

@@ -4,12 +4,11 @@
 use crate::engine::Finished;
 use crate::engine::membership::Membership;
 use crate::pi::models::Catalog;
-use crate::records::conversation::Conversation;
 use crate::run::context::Context;
 use crate::run::machine::Check;
 use crate::run::options::Task;
 use crate::run::roles::Role;
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -66,11 +65,6 @@ impl Assignment {
             continues: None,
             membership: Membership::default(),
         }
-    }
-
-    pub fn earlier_conversation(&self) -> Result<Option<Conversation>> {
-        let load = |key| Conversation::load(key)?.context("that run's conversation is no longer stored");
-        self.continues.as_deref().map(load).transpose()
     }
 }
 

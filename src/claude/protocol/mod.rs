@@ -83,7 +83,10 @@ pub enum Event {
         instructions: Option<String>,
     },
     /// A delegation looks likely.
-    Warm,
+    Warm {
+        /// The slash command that is being typed.
+        draft: Option<String>,
+    },
     /// A slash command. The first reply is its output; a background command goes on after it.
     Command {
         name: String,

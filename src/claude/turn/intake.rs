@@ -10,8 +10,10 @@ use crate::claude::reminders;
 use crate::claude::response::Response;
 use crate::engine::Finished;
 use crate::records::conversation::Conversation;
+use anyhow::Result;
 use serde_json::json;
 use std::time::Duration;
+use tokio::task::spawn_blocking;
 
 const COMMAND_WAIT: Duration = Duration::from_secs(3);
 
@@ -20,7 +22,7 @@ impl Turn {
     pub(super) async fn receive(&mut self, rows: &[Row], response: &mut Response<'_>, host: &Host) -> bool {
         let agent_kind = self.opening.agent_kind;
         let stored =
-            if matches!(self.stage, Stage::Running(_)) { Ok(None) } else { Conversation::load(&self.key) };
+            if matches!(self.stage, Stage::Running(_)) { Ok(None) } else { load(self.key.clone()).await };
         let mut inbound = messages::delivered(rows, agent_kind);
         if matches!(self.stage, Stage::New) {
             let is_first_turn = !self.opening.is_resumed && matches!(stored, Ok(None));
@@ -121,6 +123,10 @@ impl Turn {
             run.note(format!("pi did not get a message: {refusal:#}"));
         }
     }
+}
+
+async fn load(key: String) -> Result<Option<Conversation>> {
+    spawn_blocking(move || Conversation::load(&key)).await?
 }
 
 /// The step cannot wait for a long one, which may itself be waiting for this run.

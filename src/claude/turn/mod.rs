@@ -20,6 +20,7 @@ use super::session::Session;
 use super::tools::{Errand, PROGRESS_TOOL, Toolbox};
 use super::verdicts::judging;
 use crate::engine::{Finished, Update};
+use crate::os::threads::apart;
 use crate::records::record::Record;
 use crate::run::machine::{Check, Progress};
 use serde_json::json;
@@ -68,7 +69,7 @@ struct Running {
     held: VecDeque<Update>,
     toolbox: Toolbox,
     errands: mpsc::UnboundedReceiver<Errand>,
-    tools: JoinSet<String>,
+    tools: JoinSet<anyhow::Result<String>>,
 }
 
 async fn next_update(updates: &mut mpsc::Receiver<Update>) -> Update {
@@ -173,7 +174,7 @@ impl Turn {
                             }
                             Some(_) = actions.join_next() => continue,
                             Some(served) = running.tools.join_next() => {
-                                self.calls.served(&served.unwrap_or_default());
+                                self.calls.served(&served.ok().and_then(Result::ok).unwrap_or_default());
                                 continue;
                             }
                             update = held_or_next(&mut running.held, &mut running.updates) => update,
@@ -187,7 +188,7 @@ impl Turn {
                 Update::Snapshot(record) => self.display(&record, &host).await,
                 Update::Tool(request) => {
                     self.calls.arrive(&request.call);
-                    running.tools.spawn(running.toolbox.clone().serve(request, host.context));
+                    running.tools.spawn(apart(running.toolbox.clone().serve(request, host.context)));
                 }
                 Update::Dialog(dialog, reply) => drop(actions.spawn(async move {
                     dialog::put(&dialog, &host).await.map(|answer| reply.send(answer));

@@ -16,7 +16,7 @@ use crate::run::outcome::SEND_AGAIN;
 use anyhow::{Context, Result, anyhow, ensure};
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, spawn_blocking};
 
 impl Turn {
     pub(super) async fn start(
@@ -39,7 +39,8 @@ impl Turn {
             let ticket = ticket.context("the command that started this agent was interrupted.")?;
             let assignment = ticket.assignment;
             self.commission = Some(Commission { finished: ticket.finished, check: assignment.check });
-            stored = assignment.earlier_conversation();
+            let key = assignment.continues;
+            stored = spawn_blocking(move || Conversation::continued(key.as_deref())).await?;
             membership = assignment.membership;
             commands_hold = Some(ticket.run);
             task = Task { text: text.into(), ..assignment.task };
@@ -58,7 +59,9 @@ impl Turn {
             history::of_parent(&self.opening, &task, &conversation, self.commission.is_some(), host).await?
         };
         self.apply_plan_mode(&mut task, &mut conversation, rows);
-        let cwd = working_directory(&conversation.cwd, &context.cwd);
+        let own = conversation.cwd.clone();
+        let hosts = context.cwd.clone();
+        let cwd = spawn_blocking(move || working_directory(&own, &hosts)).await?;
         let moved = (conversation.cwd != cwd).then(|| conversation.cwd.display().to_string());
         if let Some(old) = &moved {
             task.text += &format!("\n\n[Your working directory is now {}, no longer {old}.]", cwd.display());

@@ -2,7 +2,7 @@
 
 use super::finding::Finding;
 use crate::os::environment::Environment;
-use crate::os::storage::read_json;
+use crate::os::storage::{parse_json_file, read_text};
 use crate::run::context::Context;
 use crate::run::settings::Settings;
 use anyhow::{Result, bail};
@@ -31,11 +31,8 @@ pub fn user_file(environment: &Environment) -> PathBuf {
 
 /// Claude Code takes a blank file for one with no settings.
 pub fn read_file(path: &std::path::Path) -> Result<Option<Value>> {
-    if std::fs::read(path).is_ok_and(|content| content.trim_ascii().is_empty()) {
-        Ok(None)
-    } else {
-        read_json(path)
-    }
+    let text = read_text(path)?.filter(|text| !text.trim().is_empty());
+    text.map(|text| parse_json_file(&text, path)).transpose()
 }
 
 impl ClaudeSettings {

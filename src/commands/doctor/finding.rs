@@ -5,6 +5,7 @@ use crate::text::{counted, one_line};
 use anyhow::Result;
 use serde::Serialize;
 
+pub(super) const PIS_START: &str = "pi's start";
 const LONGEST_TEXT: usize = 600;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -45,6 +46,11 @@ impl Finding {
 
     pub fn is_problem(&self) -> bool {
         self.level == Level::Problem
+    }
+
+    /// pi's own errors can quote an extension's code.
+    pub(super) fn shareable_text(&self) -> String {
+        if self.check == PIS_START { format!("✗ {PIS_START}: failed\n") } else { self.text() }
     }
 
     fn text(&self) -> String {

@@ -1,5 +1,6 @@
 //! `pi-bridge doctor` and `/pi:setup`: the same checks, from outside Claude Code and from inside.
 
+pub mod bug_report;
 pub mod claude;
 pub mod claude_settings;
 mod finding;

@@ -1,6 +1,6 @@
 //! Whether pi starts, has credentials, and can reach each model that a setting names.
 
-use super::finding::Finding;
+use super::finding::{Finding, PIS_START};
 use crate::os::environment::Environment;
 use crate::os::storage::read_json;
 use crate::pi::config::agent_dir;
@@ -19,7 +19,7 @@ pub async fn check(executor: &impl Executor, settings: &Settings) -> Vec<Finding
     let mut findings: Vec<_> = unreadable_settings(environment).into_iter().collect();
     match executor.catalog().await {
         Err(error) => findings.push(Finding::problem(
-            "pi's start",
+            PIS_START,
             format!("{error:#}"),
             "Run `pi` in this folder and fix what it reports. If `pi --no-extensions` starts, an extension is the cause.",
         )),

@@ -309,6 +309,12 @@ impl Harness {
         self.requests(|request| !request.is_pis() && !request.is_main_loops())
     }
 
+    /// pi-bridge's diagnostic log so far.
+    pub fn diagnostics(&self) -> String {
+        let log = self.path("~/.local/state/pi-bridge/diagnostics/pi-bridge.log");
+        std::fs::read_to_string(log).unwrap_or_default()
+    }
+
     /// The stored runs, oldest first: each one's folder and record.
     pub fn records(&self) -> Vec<(PathBuf, Value)> {
         let runs = std::fs::read_dir(self.path("~/.local/state/pi-bridge/runs"));

@@ -79,10 +79,14 @@ impl<'a> Tui<'a> {
         self.harness.tmux(&["send-keys", "-t", &self.pane, key]);
     }
 
+    pub fn type_text(&self, text: &str) {
+        self.harness.tmux(&["send-keys", "-t", &self.pane, "-l", "--", text]);
+    }
+
     /// Types a line and sends it.
     #[track_caller]
     pub fn enter(&self, line: &str) {
-        self.harness.tmux(&["send-keys", "-t", &self.pane, "-l", "--", line]);
+        self.type_text(line);
         // An Enter that comes with the text counts as part of a paste.
         std::thread::sleep(std::time::Duration::from_millis(300));
         self.press("Enter");

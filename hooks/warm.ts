@@ -1,0 +1,31 @@
+// Tells pi-bridge that a delegation looks likely, while there is still time to start pi.
+import type { On, PluginOptions } from "claude-code";
+import { notify } from "./bridge.ts";
+
+const NAMES_PI = /\bpi\b/i;
+const REPEAT_MS = 10_000;
+
+let hasDelegated = false;
+let told = { commas: 0, at: 0 };
+
+export function noteDelegation(): void {
+  hasDelegated = true;
+}
+
+export function hookWarming(on: On, options: PluginOptions): void {
+  const hasRoutes = Boolean(options.routes) && !options.routes_above_percent;
+  on("prompt.submit", { origin: { kind: /^(composer|sdk|bridge)$/ } }, ($, e, next) => {
+    if (hasDelegated || hasRoutes || NAMES_PI.test(e.text)) notify($, { kind: "warm" });
+    return next(e);
+  });
+
+  // Nothing waits for this event. It comes with every key, but only a comma can add a model.
+  on("prompt.autocomplete", { text: /^\/pi:/ }, ($, e, next) => {
+    const now = { commas: e.text.split(",").length - 1, at: Date.now() };
+    if (now.commas > told.commas || now.at > told.at + REPEAT_MS) {
+      told = now;
+      notify($, { kind: "warm", draft: e.text });
+    }
+    return next(e);
+  });
+}
