@@ -9,6 +9,7 @@ usage() {
 Usage: ./test.sh [--claude VERSION] [--pi VERSION] [--lint | FILTER...]
 
 Installs what the checks need, then runs the linters, the tests and the smoke test.
+The permission and parity tests also run on the oldest supported Claude Code, $OLDEST_CLAUDE.
 
   --claude VERSION  Test on this Claude Code (default: $PINNED_CLAUDE)
   --pi VERSION      Test on this pi (default: $PINNED_PI)
@@ -54,6 +55,11 @@ if [ ${#filters[@]} -gt 0 ]; then
   exec cargo test --locked --workspace --no-fail-fast -- "${filters[@]}"
 fi
 cargo test --locked --workspace --no-fail-fast
+
+if [ "$claude_version" = "$PINNED_CLAUDE" ]; then
+  heading "Permission and parity tests, on Claude Code $OLDEST_CLAUDE"
+  (use_claude "$OLDEST_CLAUDE" && cargo test --locked --workspace --test e2e -- permissions:: parity::)
+fi
 
 heading "Smoke test"
 build_harness

@@ -34,10 +34,11 @@ finish_if_found() {
 }
 
 # Reads cargo's progress bar, such as "Building [=>  ] 12/150: serde".
+# In a UTF-8 locale, BSD's tr and sed would stop at half a character.
 show_progress_until_gone() {
   shown=none
   while kill -0 "$1" 2>/dev/null; do
-    steps=$(tr '\r' '\n' <"$staging/log" | sed -n 's|.*Building \[.*\] *\([0-9]*\)/\([0-9]*\).*|: step \1 of \2|p' | tail -n 1)
+    steps=$(LC_ALL=C tr '\r' '\n' <"$staging/log" | LC_ALL=C sed -n 's|.*Building \[.*\] *\([0-9]*\)/\([0-9]*\).*|: step \1 of \2|p' | tail -n 1)
     [ "$steps" = "$shown" ] || echo "building pi-bridge $version, once$steps" >&2
     shown=$steps
     sleep 1

@@ -35,6 +35,9 @@ if [ -d fuzz ]; then
   cargo check --manifest-path fuzz/Cargo.toml
 fi
 
+heading "clippy for macOS"
+clippy_for_macos
+
 heading "shellcheck and actionlint"
 git ls-files -z --cached --others --exclude-standard '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 actionlint

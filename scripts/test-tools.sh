@@ -3,6 +3,11 @@
 source scripts/tools.sh
 
 ACTIONLINT_VERSION=1.7.12
+# shellcheck disable=SC2034 # test.sh reads it
+OLDEST_CLAUDE=2.1.339
+MACOS_TARGET=aarch64-apple-darwin
+# conda-forge has that target for this version of Rust, and not for every one.
+MACOS_RUST=1.96.0
 
 heading() {
   printf '\n== %s\n' "$1"
@@ -69,14 +74,31 @@ use_typescript_tools() {
   use_folder typescript
 }
 
+# conda_install FOLDER PACKAGE...
+conda_install() {
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
+# A subshell, since it may use another Rust.
+clippy_for_macos() (
+  dir=$tools/rust-macos-$MACOS_RUST
+  if command -v micromamba >/dev/null; then
+    [ -x "$dir/bin/cargo-clippy" ] || conda_install "$dir" "rust=$MACOS_RUST" "rust-std-$MACOS_TARGET=$MACOS_RUST" >&2
+    PATH=$dir/bin:$PATH
+  else
+    rustup target add "$MACOS_TARGET"
+  fi
+  # Its own folder: two versions of Rust would rebuild each other's build scripts.
+  cargo clippy --locked --workspace --all-targets --target "$MACOS_TARGET" --target-dir target/macos -- --deny warnings
+)
+
 use_actionlint() {
   local dir=$tools/actionlint-$ACTIONLINT_VERSION
   PATH=$dir/bin:$PATH
   command -v actionlint >/dev/null && return
   echo "Installing actionlint" >&2
   if command -v micromamba >/dev/null; then
-    micromamba create --quiet --yes --prefix "$dir" --override-channels --channel conda-forge \
-      "actionlint=$ACTIONLINT_VERSION"
+    conda_install "$dir" "actionlint=$ACTIONLINT_VERSION"
   elif command -v brew >/dev/null; then
     brew install actionlint
   else

@@ -1,6 +1,7 @@
 //! The Read rules in Claude Code's settings, for the terminal, where no Claude Code applies them.
 
 use crate::commands::doctor::ClaudeSettings;
+use crate::pi::paths::real;
 use crate::run::context::Context;
 use anyhow::{Context as _, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -20,13 +21,13 @@ impl ReadRules {
         for (file, list) in lists {
             let written = list.as_array().into_iter().flatten().filter_map(|rule| rule.as_str());
             for pattern in written.filter_map(read_pattern) {
-                for (start, pattern) in anchored(pattern, file, context) {
+                for (start, pattern) in anchored(pattern, file, context).into_iter().flat_map(through_links) {
                     let mut builder = GitignoreBuilder::new("");
                     builder
                         .case_insensitive(true)?
                         .add_line(None, &pattern)
                         .with_context(|| format!("cannot read a Read rule in {}", file.display()))?;
-                    rules.push((start.canonicalize().unwrap_or(start), builder.build()?));
+                    rules.push((start, builder.build()?));
                 }
             }
         }
@@ -52,6 +53,18 @@ fn read_pattern(rule: &str) -> Option<&str> {
     }
 }
 
+/// The rule as written, and from where its plain folders lead: on macOS, `/tmp` is `/private/tmp`.
+fn through_links((start, pattern): (PathBuf, String)) -> Vec<(PathBuf, String)> {
+    let start = real(&start);
+    let mut rules = vec![(start.clone(), pattern.clone())];
+    let plain = pattern.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+    if let Some((folders, _)) = plain.strip_prefix('/').and_then(|plain| plain.rsplit_once('/')) {
+        let rest = &pattern[1 + folders.len()..];
+        rules.push((real(&start.join(folders)), if rest == "/" { "/**" } else { rest }.into()));
+    }
+    rules
+}
+
 /// The folders that a pattern may start from, each with the pattern in gitignore's spelling.
 fn anchored(pattern: &str, file: &Path, context: &Context) -> Vec<(PathBuf, String)> {
     let from = |starts: &[&Path], pattern: &str| {
@@ -67,5 +80,33 @@ fn anchored(pattern: &str, file: &Path, context: &Context) -> Vec<(PathBuf, Stri
         // Claude Code may be started in either, and takes `vault/**` for a folder of that name at any depth.
         let pattern = pattern.trim_start_matches("./");
         from(&[&context.project, &context.cwd], pattern.strip_suffix("/**").unwrap_or(pattern))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::os::environment::Environment;
+
+    #[test]
+    fn a_rule_that_leads_through_a_link_holds_for_the_real_path() {
+        let dir = tempfile::tempdir().unwrap();
+        let home = real(dir.path());
+        std::fs::create_dir_all(home.join(".claude")).unwrap();
+        std::fs::create_dir_all(home.join("private/tmp")).unwrap();
+        std::os::unix::fs::symlink("private/tmp", home.join("tmp")).unwrap();
+        let rules =
+            ["vault/**", "keys/", "*.pem", "token"].map(|end| format!("Read(/{}/tmp/{end})", home.display()));
+        let settings = serde_json::json!({ "permissions": { "deny": rules } });
+        std::fs::write(home.join(".claude/settings.json"), settings.to_string()).unwrap();
+        let environment = Environment([("HOME".into(), home.to_string_lossy().into())].into());
+        let context =
+            Context { cwd: home.clone(), project: home.clone(), settings: Default::default(), environment };
+
+        let rules = ReadRules::load(&context).unwrap();
+
+        let is_denied = |name: &str| rules.deny(&home.join("private/tmp").join(name));
+        assert_eq!(["vault/a/b", "keys/a", "a.pem", "token"].map(is_denied), [true; 4]);
+        assert_eq!(["vaults/a", "sub/a.pem", "token.md"].map(is_denied), [false; 3]);
     }
 }

@@ -113,9 +113,10 @@ impl Reader {
 
     /// pi finds instruction files above the project too. One inside it could be a link to anything.
     pub fn permits_instructions(&self, file: &Path) -> bool {
-        match file.starts_with(&self.context.project) {
-            true => self.permit(&file.to_string_lossy(), Tool::Grep).is_ok(),
-            false => !self.reach.is_denied(file),
+        if file.starts_with(&self.context.project) {
+            self.permit(&file.to_string_lossy(), Tool::Grep).is_ok()
+        } else {
+            !self.reach.is_denied(file)
         }
     }
 

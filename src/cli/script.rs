@@ -4,6 +4,7 @@ use crate::engine::guard::{sweep, tag_prefix};
 use crate::os::environment::Environment;
 use crate::os::git::LOCATION_VARIABLES;
 use crate::os::identity::Identity;
+use crate::os::threads::spawn_alone;
 use crate::pi::process::TAG_VARIABLE;
 use crate::workflows::executor::{Exit, Script};
 use anyhow::{Context, Result};
@@ -25,7 +26,7 @@ pub async fn run(
         command.env_remove(name);
     }
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-    let mut child = command.spawn().context("cannot start /bin/sh")?;
+    let mut child = spawn_alone(|| command.spawn()).context("cannot start /bin/sh")?;
     let group = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()));
     let exit = tokio::select! {
         biased;

@@ -31,10 +31,22 @@ fn mentions(text: &str, root: &str, copy: &str) -> Vec<usize> {
 
 /// `text` with the copy's path wherever it has the project's.
 pub fn relocated(text: &str, root: &Path, copy: &Path) -> String {
-    let (root, copy) = (root.to_string_lossy(), copy.to_string_lossy());
+    let root = root.to_string_lossy();
+    let copy = copy.to_string_lossy();
+    let text = replaced(text, &root, &copy);
+    // On macOS, /tmp and /var are links to folders in /private.
+    match (root.strip_prefix("/private"), copy.strip_prefix("/private")) {
+        (Some(root), Some(copy)) if root.starts_with("/tmp/") || root.starts_with("/var/") => {
+            replaced(&text, root, copy)
+        }
+        _ => text,
+    }
+}
+
+fn replaced(text: &str, root: &str, copy: &str) -> String {
     let mut text = text.to_owned();
-    for at in mentions(&text, &root, &copy).into_iter().rev() {
-        text.replace_range(at..at + root.len(), &copy);
+    for at in mentions(&text, root, copy).into_iter().rev() {
+        text.replace_range(at..at + root.len(), copy);
     }
     text
 }
@@ -74,14 +86,15 @@ impl Confinement {
             own.0.insert("PYTHONPATH".into(), editable.join(":"));
         }
         let moved = |entry: &str| {
-            Some(relocated(entry, root, copy))
-                .filter(|moved| Path::new(moved).exists())
-                .unwrap_or(entry.into())
+            let moved = relocated(entry, root, copy);
+            if Path::new(&moved).exists() { moved } else { entry.into() }
         };
         let mut variables = vec![];
         for (name, value) in SEARCH_VARIABLES.into_iter().filter_map(|name| Some((name, own.get(name)?))) {
             let changed = Vec::from_iter(value.split(':').map(moved)).join(":");
-            variables.extend((changed != value).then(|| (name.into(), changed)));
+            if changed != value {
+                variables.push((name.into(), changed));
+            }
         }
         let is_rust = entries(root).chain([root.into()]).any(|folder| folder.join("Cargo.toml").exists());
         if is_rust && shares_cargo_builds(root, environment) {
@@ -144,6 +157,16 @@ mod tests {
         );
         let others = "src/app/x /apple /app.old ./app /app/c-1/x";
         assert_eq!(moved(others), others);
+    }
+
+    #[test]
+    fn both_of_macos_names_for_a_temporary_folder_are_moved() {
+        let moved = relocated(
+            "/tmp/app/a /private/tmp/app/b",
+            "/private/tmp/app".as_ref(),
+            "/private/tmp/app/c".as_ref(),
+        );
+        assert_eq!(moved, "/tmp/app/c/a /private/tmp/app/c/b");
     }
 
     proptest! {

@@ -3,6 +3,7 @@
 use crate::os::environment::Environment;
 use crate::os::identity::Identity;
 use crate::os::storage::{entries, socket_dir};
+use crate::os::threads::spawn_alone;
 use crate::pi::config::{REFRESH_LIMIT, is_refreshing_login};
 use crate::pi::process::TAG_VARIABLE;
 use crate::records::store::Store;
@@ -25,7 +26,7 @@ pub fn spawn() -> Result<Child> {
     command.args(["guard", &owner.pid.to_string(), &owner.started.to_string()]);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     command.env_remove(TAG_VARIABLE).process_group(0).current_dir("/");
-    command.spawn().context("cannot start pi-bridge's guard process")
+    spawn_alone(|| command.spawn()).context("cannot start pi-bridge's guard process")
 }
 
 /// The start of every tag of `owner`'s pi processes.

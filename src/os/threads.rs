@@ -1,6 +1,7 @@
 //! Keeping work that may block away from the thread that all streams share.
 
 use anyhow::{Context, Result};
+use std::sync::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tracing::Instrument;
@@ -31,6 +32,14 @@ where
         started.context("cannot start a thread")?;
         output.await.ok().context("pi-bridge hit a bug. Please report it, with `pi-bridge doctor --report`")
     }
+}
+
+/// Starts a process. macOS marks a new pipe as private in a second step, and a process that another
+/// thread started between the two would hold it open.
+pub fn spawn_alone<T>(spawn: impl FnOnce() -> T) -> T {
+    static SPAWNING: Mutex<()> = Mutex::new(());
+    let _alone = cfg!(target_os = "macos").then(|| SPAWNING.lock());
+    spawn()
 }
 
 #[cfg(test)]

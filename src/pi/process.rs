@@ -7,6 +7,7 @@ use super::launch::{Launch, Mode, Session};
 use super::link::{Ask, Asked};
 use super::models::Catalog;
 use crate::os::storage::{listen_privately, socket_dir};
+use crate::os::threads::spawn_alone;
 use crate::text::last_words;
 use anyhow::{Context, Result};
 use futures_util::StreamExt;
@@ -83,7 +84,7 @@ impl Pi {
         let mut command = launch.command(session, &socket)?;
         command.env(TAG_VARIABLE, &tag).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().context("cannot start pi")?;
+        let mut child = spawn_alone(|| command.spawn()).context("cannot start pi")?;
 
         let span = tracing::trace_span!(parent: None, "pi", %tag);
         let (stdin, lines) = mpsc::unbounded_channel();

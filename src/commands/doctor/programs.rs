@@ -2,6 +2,7 @@
 
 use super::finding::Finding;
 use crate::os::environment::Environment;
+use crate::os::threads::spawn_alone;
 use crate::pi::launch::INSTALL_PI;
 use anyhow::{Context, Result, ensure};
 use std::time::Duration;
@@ -39,7 +40,7 @@ pub async fn version_text(environment: &Environment, name: &str, flag: &str) -> 
     let mut command = Command::new(&path);
     command.arg(flag).env_clear().envs(&environment.0).stdin(std::process::Stdio::null()).kill_on_drop(true);
     let shown = format!("`{} {flag}`", path.display());
-    let answer = tokio::time::timeout(ANSWER_LIMIT, command.output()).await;
+    let answer = tokio::time::timeout(ANSWER_LIMIT, spawn_alone(|| command.output())).await;
     let output = answer
         .ok()
         .with_context(|| format!("{shown} hangs"))?
@@ -117,5 +118,9 @@ mod tests {
         for (title, oldest) in [(CLAUDE.title, CLAUDE.oldest), (PI.title, PI.oldest), ("Node", OLDEST_NODE)] {
             assert!(manual.contains(&format!("| {title} | {oldest} |")), "{title}");
         }
+        assert!(
+            include_str!("../../../scripts/test-tools.sh")
+                .contains(&format!("OLDEST_CLAUDE={}", CLAUDE.oldest))
+        );
     }
 }

@@ -3,6 +3,7 @@
 pub mod view;
 
 use crate::os::environment::Environment;
+use crate::os::threads::spawn_alone;
 use crate::text::pattern;
 use anyhow::{Context, Result, ensure};
 use std::ffi::{OsStr, OsString};
@@ -135,7 +136,7 @@ impl Git {
         // Its own group keeps a Ctrl-C from ending the git that is saving a patch.
         command.process_group(0).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().context("cannot run git")?;
+        let mut child = spawn_alone(|| command.spawn()).context("cannot run git")?;
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
         let mut printed = vec![];
         let write = async move { stdin.write_all(input).await };
