@@ -28,7 +28,11 @@ since?: number, agentKind: AgentKind, error?: string, };
 
 export type Decision = "allow" | "ask" | "deny";
 
-export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "send", to: string, from?: string, text: string, agents: Array<Addressee>, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran" } & Ran | { "kind": "attend", key: string, } | { "kind": "recover" } & CutOff | { "kind": "vouch", text: string, } | { "kind": "claudeFailed" } & Failure | { "kind": "compact", key: string, model: string, instructions?: string, } | { "kind": "warm" } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, } | { "kind": "turnEnd", key: string, turn: string, isAborted: boolean, } | { "kind": "send", to: string, from?: string, text: string, agents: Array<Addressee>, } | { "kind": "message", key: string, teammate?: string, text: string, } | { "kind": "prepare", key: string, call: string, input: JsonValue, } | { "kind": "ran" } & Ran | { "kind": "attend", key: string, } | { "kind": "recover" } & CutOff | { "kind": "vouch", text: string, } | { "kind": "claudeFailed" } & Failure | { "kind": "compact", key: string, model: string, instructions?: string, } | { "kind": "warm", 
+/**
+ * The slash command that is being typed.
+ */
+draft?: string, } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
 
 export type Failure = { agentKind: AgentKind, isShielded: boolean, 
 /**

@@ -31,7 +31,11 @@ impl Queue {
             let _ = signal_hook::flag::register(signal, is_interrupted.clone());
         }
         let (writes, waiting) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
-        std::thread::spawn(move || waiting.into_iter().for_each(|write| write()));
+        std::thread::spawn(move || {
+            for write in waiting {
+                write();
+            }
+        });
         Self { writes, is_interrupted }
     }
 

@@ -45,11 +45,10 @@ pub fn outlive(owner: Identity) -> Result<()> {
     std::thread::sleep(SWEEP_PAUSE);
     let prefix = tag_prefix(owner);
     sweep(&prefix);
-    let is_owners = |name: &str| name.starts_with(&prefix);
-    for socket in entries(&socket_dir()?)
-        .filter(|path| path.file_name().and_then(|n| n.to_str()).is_some_and(is_owners))
-    {
-        let _ = std::fs::remove_file(socket);
+    for socket in entries(&socket_dir()?) {
+        if socket.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix)) {
+            let _ = std::fs::remove_file(socket);
+        }
     }
     Store::open()?.close_orphans();
     Ok(())
@@ -66,11 +65,11 @@ pub fn sweep(prefix: &str) {
         let Some((_, environment)) = alive.first() else { return };
         if !is_refreshing_login(environment) || Instant::now() > deadline {
             for (process, _) in &alive {
-                match round {
-                    0 => process.signal(Signal::TERM),
-                    SWEEPS_BEFORE_KILL.. => process.signal(Signal::KILL),
-                    _ => false,
-                };
+                if round == 0 {
+                    process.signal(Signal::TERM);
+                } else if round >= SWEEPS_BEFORE_KILL {
+                    process.signal(Signal::KILL);
+                }
             }
             round += 1;
         }

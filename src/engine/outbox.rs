@@ -48,7 +48,8 @@ mod tests {
 
     #[test]
     fn unread_text_fills_the_outbox_within_a_bound_and_none_is_lost() {
-        let (mut outbox, mut sent) = (Outbox::default(), 0);
+        let mut outbox = Outbox::default();
+        let mut sent = 0;
         while !outbox.is_full() {
             outbox.push(Update::Progress(Progress::Text("word ".into())));
             sent += 5;

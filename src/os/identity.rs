@@ -15,7 +15,8 @@ pub struct Identity {
 impl Identity {
     /// `None` once the process has ended, reaped or not.
     pub fn of(pid: u32) -> Option<Self> {
-        let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
+        let mut system = System::new().ok()?;
+        let pid = Pid::from_u32(pid);
         let only = ProcessesToUpdate::Some(&[pid]);
         system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing().without_tasks());
         Self::of_listed(system.process(pid)?)

@@ -107,7 +107,9 @@ mod tests {
     use serde_json::json;
 
     fn decode(bytes: &[u8], piece: usize, limit: usize) -> Vec<Decoded> {
-        let (mut decoder, mut buffer, mut items) = (Decoder::with_limit(limit), BytesMut::new(), vec![]);
+        let mut decoder = Decoder::with_limit(limit);
+        let mut buffer = BytesMut::new();
+        let mut items = vec![];
         for piece in bytes.chunks(piece) {
             buffer.extend_from_slice(piece);
             items.extend(std::iter::from_fn(|| decoder.next(&mut buffer)));

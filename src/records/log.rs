@@ -67,11 +67,15 @@ impl Reader {
 
     /// The last stretch of pi's text.
     pub fn last_text(&mut self) -> String {
-        let (mut last, mut is_open) = (String::new(), false);
+        let mut last = String::new();
+        let mut is_open = false;
         for line in self {
             match line.entry {
                 Entry::Text { text } if is_open => last += &text,
-                Entry::Text { text } => (last, is_open) = (text, true),
+                Entry::Text { text } => {
+                    last = text;
+                    is_open = true;
+                }
                 _ => is_open = false,
             }
         }
@@ -85,7 +89,9 @@ impl Iterator for Reader {
     fn next(&mut self) -> Option<Line> {
         loop {
             self.file.read_until(b'\n', &mut self.unfinished).ok()?;
-            self.unfinished.ends_with(b"\n").then_some(())?;
+            if !self.unfinished.ends_with(b"\n") {
+                return None;
+            }
             if let Ok(line) = serde_json::from_slice(&std::mem::take(&mut self.unfinished)) {
                 return Some(line);
             }
@@ -100,7 +106,8 @@ mod tests {
     #[test]
     fn a_torn_line_costs_no_other() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let (text, end) = (Entry::Text { text: "kept".into() }, Entry::End { ending: Ending::Answered });
+        let text = Entry::Text { text: "kept".into() };
+        let end = Entry::End { ending: Ending::Answered };
         std::fs::write(&file, encode(&text).unwrap() + r#"{"at":"20"#).unwrap();
         let mut reader = Reader::open(file.path()).unwrap();
         assert_eq!(reader.by_ref().map(|line| line.entry).collect::<Vec<_>>(), [text]);

@@ -58,13 +58,15 @@ fn prune_conversations(index: &Path) -> Option<HashSet<OsString>> {
                     for file in session_file.into_iter().chain([file]) {
                         let _ = remove_file(file);
                     }
-                } else {
-                    claimed.extend(session_file.and_then(|session| Some(session.file_stem()?.to_owned())));
+                } else if let Some(stem) = session_file.as_deref().and_then(Path::file_stem) {
+                    claimed.insert(stem.to_owned());
                 }
             }
             Ok(None) => {}
             Err(_) if !is_damaged(&file) => knows_all = false,
-            Err(_) if is_older(&file, UNCLAIMED_AGE) => drop(remove_file(file)),
+            Err(_) if is_older(&file, UNCLAIMED_AGE) => {
+                let _ = remove_file(file);
+            }
             Err(_) => {}
         }
     }

@@ -61,7 +61,11 @@ impl Redactor {
     fn learn_within(&mut self, name: &str, value: &Value) {
         match value {
             Value::String(text) => self.learn(name, text),
-            Value::Object(fields) => fields.iter().for_each(|(name, value)| self.learn_within(name, value)),
+            Value::Object(fields) => {
+                for (name, value) in fields {
+                    self.learn_within(name, value);
+                }
+            }
             _ => {}
         }
     }

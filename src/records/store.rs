@@ -107,9 +107,10 @@ impl Store {
         };
         let starting =
             |project| self.list(project).into_iter().filter(|dir| dir.id().starts_with(&prefix)).collect();
-        let found: Vec<RunDir> = Some(starting(Some(project)))
-            .filter(|own: &Vec<_>| !own.is_empty())
-            .unwrap_or_else(|| starting(None));
+        let mut found: Vec<RunDir> = starting(Some(project));
+        if found.is_empty() {
+            found = starting(None);
+        }
         match &found[..] {
             [dir] => Ok(dir.clone()),
             [] => bail!("no run has an id that starts with \"{prefix}\". `status` lists the ids"),
@@ -131,13 +132,16 @@ impl Store {
     pub fn close_orphans(&self) {
         for marker in entries(&self.active) {
             let dir = RunDir(self.runs.join(marker.file_name().unwrap_or_default()));
-            match dir.record() {
-                // Read again once the owner is known to be gone: its last act may have been to end the run.
-                Ok(record) if !record.owner.is_alive() && !is_locked(&marker) => match dir.record() {
-                    Ok(record) if record.is_running() => drop(self.close_orphan(&dir, record)),
-                    _ => drop(std::fs::remove_file(marker)),
-                },
-                _ => {}
+            if !dir.record().is_ok_and(|record| !record.owner.is_alive()) || is_locked(&marker) {
+                continue;
+            }
+            // Read again once the owner is known to be gone: its last act may have been to end the run.
+            if let Ok(record) = dir.record()
+                && record.is_running()
+            {
+                let _ = self.close_orphan(&dir, record);
+            } else {
+                let _ = std::fs::remove_file(marker);
             }
         }
     }
@@ -150,7 +154,8 @@ impl Store {
         }
         let ending = Ending::Failed { cause };
         let text = log::Reader::open(&dir.log_file()).map(|mut log| log.last_text()).unwrap_or_default();
-        let (model, usage) = (record.model.clone(), record.usage.clone());
+        let model = record.model.clone();
+        let usage = record.usage.clone();
         let outcome = Outcome { ending: ending.clone(), text, model, usage, notes: vec![] };
         let record = dir.ended_unseen(record, ending.clone());
         let _ = log::append_after_crash(&dir.log_file(), &Entry::End { ending });
@@ -217,7 +222,7 @@ impl RunDir {
         write_json(&self.0.join("run.json"), record, durability)
     }
 
-    /// Leaves a request to stop, with its cause if that is not a plain `cancel`, which the run's process looks for when it gets SIGUSR1.
+    /// Leaves a request that the run's process looks for when it gets SIGUSR1. A plain `cancel` has no cause.
     pub fn request_stop(&self, cause: &str) -> Result<()> {
         // A full disk may take the file and not its content.
         let _ = append_private(&self.0.join("cancel"))?.write_all(cause.as_bytes());

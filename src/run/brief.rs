@@ -92,7 +92,10 @@ impl Brief {
     pub fn add_section(&mut self, name: &str, text: &str) {
         let section = self.sections.entry(name.into()).or_default();
         if !section.contains(text) {
-            section.extend([if section.is_empty() { "" } else { "\n\n" }, text]);
+            if !section.is_empty() {
+                section.push_str("\n\n");
+            }
+            section.push_str(text);
         }
     }
 

@@ -160,7 +160,9 @@ impl Run {
     /// Queues a message for pi's next model request. A run that is ending refuses it.
     pub fn steer(&mut self, message: String) -> bool {
         let accepts = matches!(self.phase, Phase::Working | Phase::Abandoning(_));
-        self.steers.extend(Some(message).filter(|message| accepts && !message.trim().is_empty()));
+        if accepts && !message.trim().is_empty() {
+            self.steers.push(message);
+        }
         accepts
     }
 

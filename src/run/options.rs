@@ -104,7 +104,8 @@ impl Task {
 
     pub fn parse(prompt: &str) -> Result<Self> {
         ensure_prompt_size(prompt.len())?;
-        let (mut task, mut in_code) = (Self::default(), false);
+        let mut task = Self::default();
+        let mut in_code = false;
         for line in prompt.trim_start_matches('\u{feff}').split_inclusive('\n') {
             in_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
             match option_line(line).filter(|_| !in_code && !is_code(line, !task.text.is_empty())) {

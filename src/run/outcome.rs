@@ -85,8 +85,12 @@ impl Outcome {
                 lines.extend([usage.line(), signature(model)]);
             }
             Ending::Failed { .. } => {
-                lines.extend((usage != Usage::default()).then(|| usage.line()));
-                lines.extend(log.map(|log| format!("Log: {}", log.display())));
+                if usage != Usage::default() {
+                    lines.push(usage.line());
+                }
+                if let Some(log) = log {
+                    lines.push(format!("Log: {}", log.display()));
+                }
             }
             Ending::Cancelled { .. } => {}
         }

@@ -58,7 +58,9 @@ impl Role {
         if self == Self::Reviewer {
             brief.lent.push(history_tool());
         }
-        self.prompt().into_iter().for_each(|prompt| brief.add_section("role", prompt));
+        if let Some(prompt) = self.prompt() {
+            brief.add_section("role", prompt);
+        }
         brief
     }
 

@@ -49,7 +49,9 @@ impl std::ops::AddAssign for Usage {
 impl Usage {
     pub fn total<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut total = Self::default();
-        parts.into_iter().for_each(|part| total += *part);
+        for part in parts {
+            total += *part;
+        }
         total
     }
 
@@ -68,8 +70,12 @@ impl Usage {
 
     pub fn cost(&self) -> String {
         let mut parts = vec![];
-        parts.extend((self.subscription_tokens > 0).then(|| "subscription".to_owned()));
-        parts.extend(self.known_cost().is_none().then(|| "unknown".to_owned()));
+        if self.subscription_tokens > 0 {
+            parts.push("subscription".to_owned());
+        }
+        if self.known_cost().is_none() {
+            parts.push("unknown".to_owned());
+        }
         if self.dollars > 0.0 || parts.is_empty() {
             parts.insert(0, dollars(self.dollars));
         }

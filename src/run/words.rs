@@ -76,7 +76,9 @@ impl Words {
     /// Takes in a reply, and says why the run could not end on it.
     pub fn judge(&mut self, reply: &Reply) -> Option<Flaw> {
         let (Parts { thinking, text }, commentary) = self.read(reply);
-        self.remarks.extend(Some(commentary.clone()).filter(|said| !said.is_empty()));
+        if !commentary.is_empty() {
+            self.remarks.push(commentary.clone());
+        }
         let has_text = !text.trim().is_empty();
         if matches!(reply.stop_reason, StopReason::Error | StopReason::Aborted) {
             if has_text {
@@ -98,7 +100,9 @@ impl Words {
         if reply.call_ids().is_empty() {
             return self.conclude(text, flaw);
         }
-        self.remarks.extend(has_text.then_some(text));
+        if has_text {
+            self.remarks.push(text);
+        }
         flaw
     }
 
@@ -110,7 +114,8 @@ impl Words {
 
     /// A reply's reasoning and text, and what it marks as said along the way.
     fn read(&mut self, reply: &Reply) -> (Parts, String) {
-        let (mut parts, mut commentary) = (Parts::default(), String::new());
+        let mut parts = Parts::default();
+        let mut commentary = String::new();
         for block in &reply.blocks {
             match block {
                 Block::Text(text) | Block::Commentary(text) => {

@@ -22,7 +22,8 @@ pub fn step() -> Result<()> {
     // A supervisor that refuses a request stops reading it, and says why.
     let _ = supervisor.write_all(&request);
     drop(request);
-    let (mut stdout, mut piece) = (std::io::stdout().lock(), vec![0; 64 << 10]);
+    let mut stdout = std::io::stdout().lock();
+    let mut piece = vec![0; 64 << 10];
     while let Ok(length @ 1..) = supervisor.read(&mut piece) {
         stdout.write_all(&piece[..length])?;
     }

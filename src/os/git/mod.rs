@@ -137,7 +137,8 @@ impl Git {
         command.process_group(0).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = spawn_alone(|| command.spawn()).context("cannot run git")?;
-        let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
+        let mut stdin = child.stdin.take().context("git has no stdin")?;
+        let stdout = child.stdout.take().context("git has no stdout")?;
         let mut printed = vec![];
         let write = async move { stdin.write_all(input).await };
         // Closing the pipe ends a git that has more to print.

@@ -87,7 +87,8 @@ impl Git {
     pub async fn view(&self) -> Result<View> {
         let dir = tempfile::tempdir()?;
         let git = self.with_index(&dir.path().join("index"));
-        let (from, to) = (self.index.clone(), git.index.clone());
+        let from = self.index.clone();
+        let to = git.index.clone();
         tokio::task::spawn_blocking(move || copy_index(&from, &to)).await??;
         Ok(View { git, _dir: dir })
     }
@@ -141,9 +142,10 @@ impl Git {
         let repositories = patiently(|| view.stage_files(staging)).await?;
         let untracked = if staging.takes_repositories { repositories } else { vec![] };
         for path in view.git.submodules().await?.into_iter().chain(untracked) {
-            let inner = match staging.takes_repositories {
-                true => self.over(&self.root.join(&path), &staging.objects.join("no-index")),
-                false => self.submodule(&path).await?,
+            let inner = if staging.takes_repositories {
+                self.over(&self.root.join(&path), &staging.objects.join("no-index"))
+            } else {
+                self.submodule(&path).await?
             };
             view.graft(&path, &Box::pin(inner.snapshot(staging)).await?).await?;
         }
@@ -190,11 +192,17 @@ impl View {
     async fn stage_files(&self, staging: Staging<'_>) -> Result<Vec<PathBuf>> {
         let list_changed = self.git.run(&["diff-files", "-z", "--name-status", "--ignore-submodules=all"]);
         let (listed, untracked) = tokio::try_join!(list_changed, self.git.untracked())?;
-        let (mut gone, mut changed) = (vec![], untracked.files);
+        let mut gone = vec![];
+        let mut changed = untracked.files;
         for [status, path] in Vec::from_iter(items(&listed)).as_chunks().0 {
-            if *status == b"D" { &mut gone } else { &mut changed }.push(path_of(path));
+            if *status == b"D" {
+                gone.push(path_of(path));
+            } else {
+                changed.push(path_of(path));
+            }
         }
-        let (mut present, mut stand_ins) = (vec![], vec![]);
+        let mut present = vec![];
+        let mut stand_ins = vec![];
         for path in changed {
             match self.git.root.join(&path).symlink_metadata().ok().filter(|found| !found.is_dir()) {
                 Some(found) if found.len() > staging.most_bytes => {
