@@ -9,4 +9,6 @@ use_node
 use_claude "$PINNED_CLAUDE"
 use_pi "$PINNED_PI"
 install_pi_packages
+system_package tmux
+npm_install router --ignore-scripts @musistudio/claude-code-router@2.0.0
 exec cargo bench --locked --quiet --bench speed -- "$@"

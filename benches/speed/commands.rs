@@ -67,8 +67,7 @@ pub fn panel() {
     harness.commit_all();
     harness.write("app.py", "two\n");
     let review = |models: &str, is_slash: bool| {
-        let approval = json!({"verdict": "approve", "summary": "Fine.", "findings": []}).to_string();
-        harness.rule(move |request| request.is_pis().then(|| say(&approval).delayed(4000)));
+        harness.rule(|request| request.is_pis().then(|| say(crate::APPROVAL).delayed(4000)));
         let mut slash = harness.claude_command(&["--print", &format!("/pi:review --models {models}")]);
         let mut terminal = harness.bridge_command(&["review", "--models", models]);
         time(if is_slash { &mut slash } else { &mut terminal })

@@ -3,22 +3,31 @@
 #![allow(clippy::print_stdout)]
 
 mod commands;
+mod later;
 mod load;
 mod measure;
 mod races;
 mod start;
 mod steady;
+mod unused;
 
 use ::harness::*;
 
-const MEASURES: [(&str, fn()); 16] = [
+const MEASURES: &[(&str, fn())] = &[
     ("start-warm", start::warm),
     ("start-packages", start::warm_with_packages),
     ("follow-up", start::follow_up),
     ("start-cold", start::without_warning),
+    ("later-agents", later::of_a_turn),
+    ("later-one-reply", later::in_one_reply),
+    ("later-refresh", later::after_a_refresh),
+    ("later-routed", later::routed),
+    ("later-task", later::next_task),
+    ("typed-command", later::typed_command),
+    ("typed-panel", later::typed_panel),
     ("tool-call", steady::tool_calls),
     ("token", steady::token_latency),
-    ("unused", steady::unused),
+    ("unused", unused::unused),
     ("deltas", load::deltas),
     ("prompt", load::prompt),
     ("agents", load::agents),
@@ -64,4 +73,5 @@ fn claude_starts(harness: &Harness, agent_type: &str, prompts: &[&str], thinking
     called
 }
 
+const APPROVAL: &str = r#"{"verdict": "approve", "summary": "Fine.", "findings": []}"#;
 const NATIVE: &str = "general-purpose";

@@ -30,6 +30,7 @@ pub fn compare<const N: usize, const M: usize>(
     units: [&str; M],
     contenders: [Contender<'_, M>; N],
 ) -> [[f64; M]; N] {
+    let rounds = std::env::var("BENCH_ROUNDS").map_or(rounds, |count| count.parse().unwrap());
     let mut samples = [(); N].map(|()| vec![]);
     for round in 0..=rounds {
         for turn in 0..N {
@@ -37,7 +38,9 @@ pub fn compare<const N: usize, const M: usize>(
             harness.reset_server();
             let figures = contenders[at].1();
             harness.assert_nothing_left();
-            samples[at].extend((round > 0).then_some(figures));
+            if round > 0 {
+                samples[at].push(figures);
+            }
         }
     }
     std::array::from_fn(|at| {

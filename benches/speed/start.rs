@@ -5,9 +5,10 @@ use crate::{NATIVE, bare_pi, claude_starts, harness, session};
 use ::harness::*;
 use std::time::Instant;
 
-const ROUNDS: usize = 7;
+pub const ROUNDS: usize = 7;
+pub const WARNING_MS: u64 = 2000;
 
-fn cold_pi(harness: &Harness, args: &[&str]) -> [f64; 1] {
+pub fn cold_pi(harness: &Harness, args: &[&str]) -> [f64; 1] {
     harness.pi([say("ok")]);
     let start = Instant::now();
     bare_pi(harness, args, "work").wait().success();
@@ -22,8 +23,9 @@ fn delegation(harness: &Harness, agent_type: &str, prompt: &str, thinking_ms: u6
 }
 
 fn warm_against_cold(harness: &Harness, times_sooner: f64) {
-    let (ours, bare) = (|| delegation(harness, "pi:pi", "have pi do it", 2000), || cold_pi(harness, &[]));
-    let native = || delegation(harness, NATIVE, "do it", 2000);
+    let (ours, bare) =
+        (|| delegation(harness, "pi:pi", "have pi do it", WARNING_MS), || cold_pi(harness, &[]));
+    let native = || delegation(harness, NATIVE, "do it", WARNING_MS);
     let [[ours], [bare], _] = compare(
         harness,
         ROUNDS,
@@ -34,7 +36,7 @@ fn warm_against_cold(harness: &Harness, times_sooner: f64) {
 }
 
 pub fn warm() {
-    warm_against_cold(&harness(), 4.0);
+    warm_against_cold(&harness(), 6.0);
 }
 
 pub fn warm_with_packages() {

@@ -1,4 +1,4 @@
-//! Tool calls, streaming, and Claude Code's own work beside the plugin.
+//! Tool calls and streaming.
 
 use crate::measure::{Target, compare, ms, quantile, ratio};
 use crate::{NATIVE, bare_pi, claude_starts, harness, session};
@@ -7,11 +7,11 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-const CALLS: usize = 500;
+const CALLS: usize = 2000;
 const TOKENS: usize = 300;
 
 /// `count` replies that each read another line of a file, and a last one.
-fn reads(harness: &Harness, is_pis: bool, count: usize) -> Vec<Reply> {
+pub fn reads(harness: &Harness, is_pis: bool, count: usize) -> Vec<Reply> {
     harness.write("lines.txt", (0..=count).map(|n| format!("line {n}\n")).collect::<String>());
     let (tool, key) = if is_pis { ("read", "path") } else { ("Read", "file_path") };
     let read = |line| call(tool, json!({key: harness.path("lines.txt"), "offset": line, "limit": 1}));
@@ -20,17 +20,18 @@ fn reads(harness: &Harness, is_pis: bool, count: usize) -> Vec<Reply> {
 }
 
 /// From the end of each reply to the next request.
-fn round_trips(requests: &[Request]) -> Vec<f64> {
+pub fn round_trips(requests: &[Request]) -> Vec<f64> {
     requests.windows(2).map(|pair| ms(pair[0].closed_at().unwrap(), pair[1].at)).collect()
 }
 
 pub fn tool_calls() {
     let harness = harness();
     let ends = |session: Running| {
-        session.wait().success();
+        session.wait_up_to(20 * PATIENCE).success();
         let trips = round_trips(&harness.requests(|request| !request.is_main_loops()));
         assert_eq!(trips.len(), CALLS);
-        [trips[0], quantile(&trips[CALLS - 21..], 0.5)]
+        let up_to = |call: usize| quantile(&trips[call - 21..call], 0.5);
+        [trips[0], up_to(500), up_to(CALLS)]
     };
     let ours = || {
         harness.pi(reads(&harness, true, CALLS));
@@ -46,10 +47,10 @@ pub fn tool_calls() {
         claude_starts(&harness, NATIVE, &["work"], 0);
         ends(session(&harness, NATIVE, "do it"))
     };
-    let units = ["ms, 1st call", "ms, 500th call"];
+    let units = ["ms, 1st call", "ms, 500th call", "ms, 2,000th call"];
     let [ours, bare, native] =
         compare(&harness, 3, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
-    for (at, call) in ["1st", "500th"].iter().enumerate() {
+    for (at, call) in ["1st", "500th", "2,000th"].iter().enumerate() {
         ratio(
             &format!("{call} call, of bare pi plus native"),
             ours[at] / (bare[at] + native[at]),
@@ -107,37 +108,4 @@ pub fn token_latency() {
     let [[ours], [polled]] =
         compare(&harness, 3, ["ms, p99"], [("pi-bridge", &ours), ("pi, polled every 150 ms", &polled)]);
     ratio("of the polling loop", ours / polled, Target::AtMost(0.1));
-}
-
-pub fn unused() {
-    let harness = harness();
-    let work = |mut claude: std::process::Command| {
-        harness.claude(reads(&harness, false, 40));
-        let start = Instant::now();
-        harness.run(claude.arg("--print"), "read on").success();
-        let requests = harness.requests(Request::is_main_loops);
-        [ms(start, requests[0].at), quantile(&round_trips(&requests), 0.5)]
-    };
-    // What Claude Code itself spends on loading any plugin with hooks.
-    harness.write("~/empty/.claude-plugin/plugin.json", r#"{"name": "empty"}"#);
-    harness.write("~/empty/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
-    harness.write(
-        "~/empty/hooks/register.ts",
-        r#"export function register(on) { on("session.start", ($, e, next) => next(e)); }"#,
-    );
-    let empty = || {
-        let mut claude = harness.command("claude");
-        claude.arg("--plugin-dir").arg(harness.path("~/empty"));
-        work(claude)
-    };
-    let (with, without) = (|| work(harness.claude_command(&[])), || work(harness.command("claude")));
-    let contenders = [
-        ("with the plugin", &with as _),
-        ("no plugin", &without as _),
-        ("an empty plugin with one hook", &empty as _),
-    ];
-    let [with, without, empty] = compare(&harness, 11, ["ms to start", "ms a turn"], contenders);
-    ratio("start, of no plugin", with[0] / without[0], Target::AtMost(1.03));
-    ratio("start, of an empty plugin", with[0] / empty[0], Target::None);
-    ratio("turn, of no plugin", with[1] / without[1], Target::AtMost(1.03));
 }

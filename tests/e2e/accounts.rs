@@ -3,36 +3,13 @@
 use crate::harness;
 use ::harness::*;
 
-/// A subscription whose token has expired. Its refresh lasts until the file `~/release` is there.
-fn harness_with_subscription() -> Harness {
-    let harness = harness();
-    let provider = r#"
-        const fs = process.getBuiltinModule("fs");
-        const cost = { input: 1, output: 10, cacheRead: 0, cacheWrite: 0 };
-        pi.registerProvider("plan", {
-            baseUrl: "URL", api: "openai-completions",
-            models: [{ id: "m", name: "m", reasoning: false, input: ["text"], cost, contextWindow: 200000, maxTokens: 1000 }],
-            oauth: {
-                name: "Plan", isSubscription: true, login: async () => {}, getApiKey: ({ access }) => access,
-                async refreshToken() {
-                    fs.writeFileSync(`${process.env.HOME}/refreshing`, "");
-                    while (!fs.existsSync(`${process.env.HOME}/release`)) await new Promise((wake) => setTimeout(wake, 50));
-                    return { access: "new-access", refresh: "rotated", expires: Date.now() + 3600000 };
-                },
-            },
-        });"#;
-    harness.pi_extension("plan", &provider.replace("URL", &harness.pi_url()));
-    let login = json!({"type": "oauth", "access": "old-access", "refresh": "first", "expires": 1});
-    harness.merge_json("~/.pi/agent/auth.json", json!({"plan": login}));
-    harness
-}
-
 #[test]
 fn no_way_of_ending_a_run_costs_a_login_that_is_being_refreshed() {
     for (victim, signal) in
         [("run", Signal::INT), ("run", Signal::KILL), ("claude", Signal::KILL), ("supervise", Signal::KILL)]
     {
-        let harness = harness_with_subscription();
+        let harness = harness();
+        harness.subscription();
         harness.claude([agent("pi:pi", "pi-model: plan/m\nwork")]);
         let command = match victim {
             "run" => harness.spawn(&mut harness.bridge_command(&["run", "--model", "plan/m", "work"]), ""),
@@ -56,7 +33,8 @@ fn no_way_of_ending_a_run_costs_a_login_that_is_being_refreshed() {
 
 #[test]
 fn a_subscription_is_labelled_and_not_capped_as_dollars() {
-    let harness = harness_with_subscription();
+    let harness = harness();
+    harness.subscription();
     harness.write("~/release", "");
     harness.pi([call("read", json!({"path": "none"})), say("ok")]);
 

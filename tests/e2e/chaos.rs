@@ -8,35 +8,50 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 const AT_ONCE: u64 = 20;
+/// In one batch. Each but the supervisor's can cost one answer.
+const MOST_KILLS: usize = 5;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-/// What the provider does to a task depends on the seed and the task's number alone.
-fn script(number: u64, seed: u64) -> Vec<Reply> {
-    let mut random = fastrand::Rng::with_seed(seed ^ number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let answer = say("answer ").pause(random.u64(0..3000)).say(format!("{number}."));
-    let fault = match random.u8(0..12) {
-        0 => vec![error(401, "bad key")],
-        1 => vec![error(503, "overloaded")],
-        2 => vec![error(503, "overloaded"); 4],
-        3 => vec![say("cut off").disconnect()],
-        4 => vec![say("stalled").stall()],
-        5 => vec![say(""); 2],
-        _ => vec![],
-    };
-    [vec![call("read", json!({"path": "a.txt"})).delayed(random.u64(0..2000))], fault, vec![answer]].concat()
+struct Task {
+    number: u64,
+    replies: Vec<Reply>,
+    /// Words of the failure that the provider's fault must end in, if it is one that no retry cures.
+    doom: Option<&'static str>,
 }
 
-/// Kills a pi or a step now and then, and more rarely the supervisor. Returns the counts.
-fn kill_at_random(harness: &Harness, mut random: fastrand::Rng, is_done: &AtomicBool) -> Vec<&'static str> {
+/// What the provider does to a task depends on the seed and the task's number alone.
+fn task(number: u64, seed: u64) -> Task {
+    let mut random = fastrand::Rng::with_seed(seed ^ number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let answer = say("answer ").pause(random.u64(0..3000)).say(format!("{number}."));
+    let (fault, doom) = match random.u8(0..12) {
+        0 => (vec![error(401, "bad key")], Some("bad key")),
+        1 => (vec![error(503, "overloaded")], None),
+        2 => (vec![error(503, "overloaded"); 4], Some("overloaded")),
+        3 => (vec![say("cut off").disconnect()], None),
+        4 => (vec![say("stalled").stall()], Some("watchdog_minutes")),
+        5 => (vec![say(""); 2], Some("twice")),
+        _ => (vec![], None),
+    };
+    let read = call("read", json!({"path": "a.txt"})).delayed(random.u64(0..2000));
+    Task { number, replies: [vec![read], fault, vec![answer]].concat(), doom }
+}
+
+/// Kills a pi or a step now and then, and more rarely the supervisor. Returns the victims' names.
+fn kill_at_random(
+    harness: &Harness,
+    mut random: fastrand::Rng,
+    spares_supervisor: bool,
+    is_done: &AtomicBool,
+) -> Vec<&'static str> {
     let mut kills = vec![];
-    while !is_done.load(Ordering::Relaxed) {
+    while kills.len() < MOST_KILLS && !is_done.load(Ordering::Relaxed) {
         std::thread::sleep(Duration::from_millis(random.u64(500..3000)));
         let name = match random.u8(0..25) {
-            0 => "supervise",
-            1..13 => "pi",
+            0..2 if !spares_supervisor => "supervise",
+            0..13 => "pi",
             _ => "step",
         };
         if let Some(victim) = random.choice(harness.processes_named(name)) {
@@ -47,27 +62,57 @@ fn kill_at_random(harness: &Harness, mut random: fastrand::Rng, is_done: &Atomic
     kills
 }
 
+/// How each task ended. A task must answer unless its fault dooms it or a kill hits it.
+fn endings(harness: &Harness, tasks: &[Task]) -> Vec<&'static str> {
+    let told = harness.told_claude();
+    let notices: Vec<_> = told.split("<task-notification>").skip(1).collect();
+    let reports = harness.reports();
+    assert_eq!([notices.len(), reports.len()], [tasks.len(); 2]);
+    let ending = |Task { number, doom, .. }: &Task| {
+        let at = notices.iter().position(|notice| notice.contains(&format!("job {number}."))).unwrap();
+        let report = &reports[at];
+        if !notices[at].contains("<status>failed</status>") {
+            assert_eq!(*doom, None, "{report}");
+            assert_signed(report, &format!("answer {number}."), MODEL);
+            return "answers";
+        }
+        assert_failed(report, "");
+        if doom.is_some_and(|cause| report.contains(cause)) {
+            return "failures of the provider";
+        }
+        assert!(report.contains("SIGKILL") || report.contains("killed"), "no kill explains this: {report}");
+        "failures by a kill"
+    };
+    tasks.iter().map(ending).collect()
+}
+
 #[test]
-fn every_delegation_ends_in_one_answer_or_one_failure() {
-    let (runs, seed, harness) = (setting("CHAOS_RUNS", 40), setting("CHAOS_SEED", 1), harness());
+fn every_delegation_answers_unless_a_fault_or_a_kill_explains_its_one_failure() {
+    let runs = setting("CHAOS_RUNS", 40);
+    let seed = setting("CHAOS_SEED", 1);
+    let harness = harness();
     harness.write("a.txt", "content");
-    harness.plugin_settings(json!({"watchdog_minutes": 0.15}));
-    let (mut random, mut tally) = (fastrand::Rng::with_seed(seed), BTreeMap::<String, usize>::new());
+    harness.plugin_settings(json!({"watchdog_minutes": 0.2}));
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut tally = BTreeMap::<String, usize>::new();
 
     for batch in 0..runs / AT_ONCE {
-        let (numbers, is_done) = (batch * AT_ONCE..(batch + 1) * AT_ONCE, AtomicBool::new(false));
+        let tasks: Vec<_> = (0..AT_ONCE).map(|at| task(batch * AT_ONCE + at, seed)).collect();
         harness.reset_server();
-        numbers.clone().for_each(|number| harness.pi_for(&format!("task {number}."), script(number, seed)));
-        let start = |number| {
-            (
-                "Agent",
-                json!({"subagent_type": "pi:pi", "description": format!("job {number}."), "prompt": format!("task {number}.")}),
-            )
-        };
-        harness.claude([calls(numbers.clone().map(start))]);
+        let mut starts = Reply::default();
+        for Task { number, replies, .. } in &tasks {
+            let prompt = format!("task {number}.");
+            harness.pi_for(&prompt, replies.clone());
+            let input =
+                json!({"subagent_type": "pi:pi", "description": format!("job {number}."), "prompt": prompt});
+            starts = starts.call("Agent", input);
+        }
+        harness.claude([starts]);
 
+        let is_done = AtomicBool::new(false);
         let (exit, kills) = std::thread::scope(|scope| {
-            let killer = scope.spawn(|| kill_at_random(&harness, random.fork(), &is_done));
+            // The supervisor's death may cost every answer, so the first batch is spared it.
+            let killer = scope.spawn(|| kill_at_random(&harness, random.fork(), batch == 0, &is_done));
             let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
                 harness.start_headless("go", &[]).wait_up_to(8 * PATIENCE)
             }));
@@ -76,26 +121,19 @@ fn every_delegation_ends_in_one_answer_or_one_failure() {
         });
 
         exit.unwrap().success();
-        let (told, reports) = (harness.told_claude(), harness.reports());
-        let notices: Vec<_> = told.split("<task-notification>").skip(1).collect();
-        assert_eq!((notices.len(), reports.len()), (AT_ONCE as usize, AT_ONCE as usize));
-        for number in numbers {
-            let at = notices.iter().position(|notice| notice.contains(&format!("job {number}."))).unwrap();
-            let has_failed = notices[at].contains("<status>failed</status>");
-            match has_failed {
-                true => assert_failed(&reports[at], ""),
-                false => assert_signed(&reports[at], &format!("answer {number}."), MODEL),
-            }
-            *tally.entry(if has_failed { "failures" } else { "answers" }.into()).or_default() += 1;
+        let endings = endings(&harness, &tasks);
+        let lost = endings.iter().filter(|ending| **ending == "failures by a kill").count();
+        assert!(lost <= kills.len() || kills.contains(&"supervise"), "{kills:?} cost {lost} runs");
+        let kills = kills.iter().map(|name| format!("kills of {name}"));
+        for name in endings.into_iter().map(String::from).chain(kills) {
+            *tally.entry(name).or_default() += 1;
         }
-        kills.iter().for_each(|name| *tally.entry(format!("kills of {name}")).or_default() += 1);
         harness.assert_nothing_left();
-        assert!(
-            harness.records().iter().all(|(_, run)| !run["ending"].is_null()),
-            "a record is still running"
-        );
+        let has_ended = |(_, run): &(_, Value)| !run["ending"].is_null();
+        assert!(harness.records().iter().all(has_ended), "a record is still running");
     }
 
     eprintln!("{runs} delegations, seed {seed}: {tally:?}");
-    assert!(tally.contains_key("failures"));
+    assert!(tally.contains_key("answers") && tally.contains_key("failures of the provider"), "{tally:?}");
+    assert_lacks(&harness.diagnostics(), "panicked");
 }

@@ -29,4 +29,27 @@ impl Harness {
             );
         }
     }
+
+    /// pi's provider `plan`: a subscription whose token has expired.
+    /// Its refresh lasts until the file `~/release` is there.
+    pub fn subscription(&self) {
+        let provider = r#"
+        const fs = process.getBuiltinModule("fs");
+        const cost = { input: 1, output: 10, cacheRead: 0, cacheWrite: 0 };
+        pi.registerProvider("plan", {
+            baseUrl: "URL", api: "openai-completions",
+            models: [{ id: "m", name: "m", reasoning: false, input: ["text"], cost, contextWindow: 200000, maxTokens: 1000 }],
+            oauth: {
+                name: "Plan", isSubscription: true, login: async () => {}, getApiKey: ({ access }) => access,
+                async refreshToken() {
+                    fs.writeFileSync(`${process.env.HOME}/refreshing`, "");
+                    while (!fs.existsSync(`${process.env.HOME}/release`)) await new Promise((wake) => setTimeout(wake, 50));
+                    return { access: "new-access", refresh: "rotated", expires: Date.now() + 3600000 };
+                },
+            },
+        });"#;
+        self.pi_extension("plan", &provider.replace("URL", &self.pi_url()));
+        let login = json!({"type": "oauth", "access": "old-access", "refresh": "first", "expires": 1});
+        self.merge_json("~/.pi/agent/auth.json", json!({"plan": login}));
+    }
 }
