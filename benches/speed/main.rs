@@ -9,6 +9,7 @@ mod measure;
 mod races;
 mod start;
 mod steady;
+mod takeover;
 mod unused;
 
 use ::harness::*;
@@ -25,6 +26,8 @@ const MEASURES: &[(&str, fn())] = &[
     ("later-task", later::next_task),
     ("typed-command", later::typed_command),
     ("typed-panel", later::typed_panel),
+    ("takeover", takeover::first_request),
+    ("conversion", takeover::conversion),
     ("tool-call", steady::tool_calls),
     ("token", steady::token_latency),
     ("unused", unused::unused),

@@ -36,7 +36,9 @@ pub fn first_request() {
         [
             ("a short conversation", &|| at_the_limit(&harness, "work")),
             ("one of 400 KB", &|| at_the_limit(&harness, &long)),
-            ("cold pi", &|| [cold_pi(&harness, &[])[0], harness.last_pi_request().body.to_string().len() as f64]),
+            ("cold pi", &|| {
+                [cold_pi(&harness, &[])[0], harness.last_pi_request().body.to_string().len() as f64]
+            }),
         ],
     );
     ratio("ms from the 429", short[0], Target::AtMost(100.0));
@@ -51,7 +53,10 @@ fn conversation_of(tokens: usize) -> String {
     for id in (0..tokens * BYTES_PER_TOKEN / output.len()).map(|number| format!("toolu_{number}")) {
         let call = json!({"type": "tool_use", "id": id, "name": "Read", "input": {"file_path": "/cart.js"}});
         let result = json!({"type": "tool_result", "tool_use_id": id, "content": output});
-        messages.extend([json!({"role": "assistant", "content": [call]}), json!({"role": "user", "content": [result]})]);
+        messages.extend([
+            json!({"role": "assistant", "content": [call]}),
+            json!({"role": "user", "content": [result]}),
+        ]);
     }
     json!(messages).to_string()
 }

@@ -7,6 +7,7 @@ use super::protocol::{Event, Receipt, Reply, Step};
 use super::session::Session;
 use super::turn::{Turn, TurnHandle};
 use super::{compaction, handback, recovery, slash};
+use crate::engine::pool::Pool;
 use crate::os::sync::Shared;
 use crate::run::outcome::Ending;
 use crate::workflows::review::gate;
@@ -33,7 +34,7 @@ struct Open {
 
 impl Agents {
     pub fn new() -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { session: Arc::new(Session::new()?), turns: Shared::default() }))
+        Ok(Arc::new(Self { session: Arc::new(Session::new(Pool::new()?)), turns: Shared::default() }))
     }
 
     pub async fn handle(&self, event: Event, host: &Host) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::host::Host;
 use super::protocol::action;
-use crate::pi::events::Dialog;
+use crate::pi::events::{Dialog, Method};
 use crate::text::printable;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -29,9 +29,9 @@ async fn question(dialog: &Dialog, host: &Host) -> Option<String> {
         let options = options.iter().map(|option| printable(option)).collect();
         host.act(action::Ask { question: question.clone(), options }).await.ok()
     };
-    match dialog.method.as_str() {
-        "confirm" => ask(&[Dialog::YES, "No"]).await,
-        "select" => {
+    match dialog.method {
+        Method::Confirm => ask(&[Dialog::YES, "No"]).await,
+        Method::Select => {
             let mut rest = dialog.options.as_slice();
             loop {
                 let page;
@@ -48,7 +48,7 @@ async fn question(dialog: &Dialog, host: &Host) -> Option<String> {
         method => match ask(&[KEEP, DECLINE]).await? {
             answer if answer == DECLINE => None,
             answer if answer == KEEP => {
-                Some(if method == "editor" { dialog.prefill.clone() } else { String::new() })
+                Some(if method == Method::Editor { dialog.prefill.clone() } else { String::new() })
             }
             typed => Some(typed),
         },

@@ -6,7 +6,6 @@ use crate::engine::pool::Pool;
 use crate::engine::{Finished, RunHandle};
 use crate::os::sync::Shared;
 use crate::workflows::executor::Assignment;
-use anyhow::Result;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tokio::sync::oneshot;
@@ -27,13 +26,12 @@ pub struct Ticket {
 }
 
 impl Session {
-    pub fn new() -> Result<Self> {
-        let pool = Pool::new()?;
-        Ok(Self {
+    pub fn new(pool: Arc<Pool>) -> Self {
+        Self {
             takeovers: Takeovers::new(pool.clone()),
             pool,
             status_line: Shared::default(),
             tickets: Shared::default(),
-        })
+        }
     }
 }

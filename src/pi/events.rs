@@ -173,7 +173,7 @@ impl From<Value> for Usage {
 #[serde(default)]
 pub struct Dialog {
     pub id: String,
-    pub method: String,
+    pub method: Method,
     pub title: String,
     pub message: String,
     pub options: Vec<String>,
@@ -183,18 +183,31 @@ pub struct Dialog {
     pub timeout: Option<f64>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Method {
+    Select,
+    Confirm,
+    Input,
+    Editor,
+    Notify,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
 impl Dialog {
     pub const YES: &str = "Yes";
 
     pub fn awaits_answer(&self) -> bool {
-        matches!(self.method.as_str(), "select" | "confirm" | "input" | "editor")
+        !matches!(self.method, Method::Notify | Method::Other)
     }
 
     /// The RPC command that closes the dialog; no answer declines it.
     pub fn response(&self, answer: Option<&str>) -> Value {
         let (field, value) = match answer {
             None => ("cancelled", json!(true)),
-            Some(answer) if self.method == "confirm" => ("confirmed", json!(answer == Self::YES)),
+            Some(answer) if self.method == Method::Confirm => ("confirmed", json!(answer == Self::YES)),
             Some(answer) => ("value", json!(answer)),
         };
         json!({ "type": "extension_ui_response", "id": self.id, field: value })

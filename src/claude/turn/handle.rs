@@ -4,7 +4,7 @@ use crate::claude::messages::Message;
 use crate::claude::tools::Outstanding;
 use crate::engine::RunHandle;
 use crate::os::sync::Shared;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::sync::Arc;
 use tokio::sync::watch;
 
@@ -46,7 +46,12 @@ impl TurnHandle {
     /// Whether the run took the message.
     pub async fn steer(&self, message: &Message) -> Result<bool> {
         let Some(run) = self.run() else { return Ok(false) };
-        let is_taken = run.steer(message.task()?).await?;
+        let task = message.task()?;
+        ensure!(
+            !task.with_conversation,
+            "pi-context works only at the start of a run. Send it once pi has answered."
+        );
+        let is_taken = run.steer(task).await?;
         if is_taken {
             self.add_asker(message);
         }

@@ -5,6 +5,8 @@ mod handle;
 mod history;
 mod intake;
 mod start;
+#[cfg(test)]
+mod tests;
 
 pub use handle::TurnHandle;
 

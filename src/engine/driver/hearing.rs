@@ -5,7 +5,7 @@ use super::retry::Retry;
 use super::stage::Phase;
 use crate::engine::Update;
 use crate::pi::decoder::{Decoded, MAX_EVENT_BYTES};
-use crate::pi::events::{Dialog, Event};
+use crate::pi::events::{Dialog, Event, Method};
 use crate::pi::process::Heard;
 use crate::pi::translate;
 use crate::records::store::project_of;
@@ -90,7 +90,7 @@ impl Driver {
             let (reply, answer) = oneshot::channel::<String>();
             self.outbox.push(Update::Dialog(dialog.clone(), reply));
             attached.dialogs.push(answer.map(move |answer| dialog.response(answer.ok().as_deref())).boxed());
-        } else if dialog.method == "notify" {
+        } else if dialog.method == Method::Notify {
             attached.last_notice.clone_from(&dialog.message);
             self.recorder.progress(Progress::Notice(dialog.message));
         }

@@ -31,7 +31,7 @@ pub struct Pool {
     warming: Mutex<()>,
     idle: Shared<Idle>,
     tasks: TaskTracker,
-    _guard: std::process::Child,
+    _guard: Option<std::process::Child>,
 }
 
 #[derive(Default)]
@@ -50,14 +50,19 @@ struct Resting {
 impl Pool {
     /// Keeps no idle pi until [`Pool::keep_idle`] says so.
     pub fn new() -> Result<Arc<Self>> {
+        Ok(Self::with_guard(Some(guard::spawn()?)))
+    }
+
+    /// Without a guard, nothing cleans up after a crash.
+    pub fn with_guard(guard: Option<std::process::Child>) -> Arc<Self> {
         let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
-        Ok(Arc::new(Self {
+        Arc::new(Self {
             cold_starts: Arc::new(Semaphore::new(cores)),
             warming: Mutex::default(),
             idle: Shared::default(),
             tasks: TaskTracker::new(),
-            _guard: guard::spawn()?,
-        }))
+            _guard: guard,
+        })
     }
 
     pub fn keep_idle(&self, time: Duration, most: usize) {
