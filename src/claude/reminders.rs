@@ -34,7 +34,7 @@ pub fn kind(text: &str) -> Option<Kind> {
         return None;
     }
     let about_the_work = pattern!(
-        r"^(Called the \w+ tool|Result of calling|\[SYSTEM NOTIFICATION|<task-notification>|<mcp-resource|<teammate-message|The user (selected|opened)|A plan file exists|The following skills were invoked)| while you were working:|\bplugin\b"
+        r"^(Called the \w+ tool|Result of calling|\[SYSTEM NOTIFICATION|<task-notification>|<mcp-resource|<teammate-message|The user (selected|opened)|Note from the .+ plugin|A plan file exists|The following skills were invoked)| while you were working:| sent a message"
     );
     let first_line = without_reminder(text).lines().next().unwrap_or_default();
     Some(match classify(first_line) {
