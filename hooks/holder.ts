@@ -39,6 +39,13 @@ async function returnIfDue($: EngineInterface): Promise<void> {
 }
 
 export function hookHolder(on: On): void {
+  // Claude's note must be there before the turn starts, to go with its first request.
+  on("prompt.submit", { text: /^/ }, async ($, e, next) => {
+    await returnIfDue($);
+    return next(e);
+  });
+
+  // A shielded plugin hears no prompt.
   on("turn.start", { text: /^/ }, async ($, e, next) => {
     if (e.agentId === undefined) await returnIfDue($);
     return next(e);

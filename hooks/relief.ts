@@ -68,7 +68,8 @@ export function hookRelief(on: On, options: PluginOptions): void {
   const isArmed = options.takeover !== "off";
 
   on("turn.step", { model: /^(?!pi\/)/ }, async function* ($, e, next) {
-    const takeover = e.agentId === undefined ? takeoverOfMain() : loopOf(e.agentId).takeover;
+    // A turn that pi has begun, it ends.
+    const takeover = loopOf(e.agentId).takeover ?? (e.agentId === undefined ? takeoverOfMain() : undefined);
     if (takeover) return yield* onPi(e, next, takeover);
     return yield* isArmed ? watch($, e, next) : next(e);
   });
