@@ -4,13 +4,16 @@ use super::host::Host;
 use super::protocol::action::{self, Called, Verdict};
 use super::tools::CUT_MARK;
 use crate::os::shell::{exports, quoted};
+use crate::text::pattern;
 use crate::workflows::executor::{Exit, Script};
 use anyhow::Result;
 use serde_json::json;
 use std::io::Write;
+use std::path::Path;
 
 /// Of a failed command's output, Claude Code keeps the two ends of this many first characters.
 const KEPT_CHARACTERS: usize = 30_000;
+const DENIED: &str = "A permission rule denies it.";
 
 /// `text` as one link in a chain of `&&`. Where it can, it stays as typed, so that a rule can match it.
 fn chainable(text: &str) -> String {
@@ -49,9 +52,24 @@ pub async fn run(
     }
 }
 
+pub async fn foresee_refusal(trial: &Script, host: &Host) -> Result<Option<String>> {
+    if host.act(action::Stand {}).await?.is_interactive {
+        return Ok(is_denied(trial, host).await?.then(|| DENIED.into()));
+    }
+    // With nobody to ask, only a call shows what the mode and the hooks make of a question.
+    match run_to_end(trial, &crate::os::storage::random_id(), host).await? {
+        (Exit::Refused(reason), _) => Ok(Some(reason)),
+        _ => Ok(None),
+    }
+}
+
+async fn is_denied(script: &Script, host: &Host) -> Result<bool> {
+    Ok(host.check("Bash", vec![json!({ "command": script.text })]).await?.iter().any(Verdict::is_deny))
+}
+
 async fn run_to_end(script: &Script, call: &str, host: &Host) -> Result<(Exit, String)> {
-    if host.check("Bash", vec![json!({ "command": script.text })]).await?.iter().any(Verdict::is_deny) {
-        return Ok((Exit::Refused("A permission rule denies it.".into()), String::new()));
+    if is_denied(script, host).await? {
+        return Ok((Exit::Refused(DENIED.into()), String::new()));
     }
     let called = call_bash(script, "", call, host).await?;
     if let Some(refusal) = called.deny {
@@ -80,16 +98,19 @@ async fn run_to_end(script: &Script, call: &str, host: &Host) -> Result<(Exit, S
 }
 
 /// Claude Code asks about a subshell whatever the rules allow, and stays in the directory that a
-/// command ends in if it succeeds. So the command goes back by itself.
+/// command ends in if it succeeds. So the command goes back by itself. It also asks about any git
+/// command that follows a `cd`, so there is none that is not needed.
+fn command_line(script: &Script, filter: &str, home: &str) -> String {
+    let command = format!("{}{}{filter}", exports(&script.variables), chainable(&script.text));
+    let may_move = pattern!(r"\b(cd|pushd|source)\b|(^|\s)\.\s").is_match(&script.text);
+    if script.cwd == Path::new(home) && !may_move {
+        return command;
+    }
+    format!("cd {} && {command} && cd {}", quoted(&script.cwd.to_string_lossy()), quoted(home))
+}
+
 async fn call_bash(script: &Script, filter: &str, call: &str, host: &Host) -> Result<Called> {
-    let home = host.act(action::Directory {}).await?;
-    let command = format!(
-        "cd {} && {}{}{filter} && cd {}",
-        quoted(&script.cwd.to_string_lossy()),
-        exports(&script.variables),
-        chainable(&script.text),
-        quoted(&home)
-    );
+    let command = command_line(script, filter, &host.act(action::Directory {}).await?);
     let timeout = script.time_limit.as_millis().min(i32::MAX as u128) as u64;
     let input = json!({ "command": command, "description": script.purpose, "timeout": timeout });
     let called = host.act(action::Shell { call: call.into(), input }).await?;

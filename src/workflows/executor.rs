@@ -1,5 +1,5 @@
 //! Where a command's pi runs take place: as agents in Claude Code, or as processes of a terminal
-//! command. Reviews and races are written once, against this.
+//! command. Reviews, races and plans are written once, against this.
 
 use crate::engine::Finished;
 use crate::engine::membership::Membership;
@@ -8,7 +8,8 @@ use crate::run::context::Context;
 use crate::run::machine::Check;
 use crate::run::options::Task;
 use crate::run::roles::Role;
-use anyhow::Result;
+use crate::text::listed;
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -87,8 +88,14 @@ pub trait Executor: Sync {
         stopped: impl Future<Output = ()> + Send,
     ) -> impl Future<Output = Result<Exit>> + Send;
 
+    /// Why commands like `trial`, which changes nothing, could never run here. Nobody is asked.
+    fn foresee_refusal(&self, trial: &Script) -> impl Future<Output = Result<Option<String>>> + Send;
+
     /// Says what the command is doing besides its runs; with `None`, nothing any more.
     fn show_stage(&self, stage: Option<&str>) -> impl Future<Output = ()> + Send;
+
+    /// Sees that the user has these words even if the command never gets to its report; with `None`, it has.
+    fn say_if_cut_short(&self, words: Option<&str>) -> impl Future<Output = ()> + Send;
 
     /// Resolves once the user has interrupted the command.
     fn interrupted(&self) -> impl Future<Output = ()> + Send;
@@ -112,4 +119,22 @@ pub trait Guards: Send + Sync {
 
     /// Whether the user says yes.
     fn confirm(&self, question: String) -> impl Future<Output = bool> + Send;
+}
+
+/// Fails unless `name` may change the files, and asks the user where a rule says to.
+pub async fn obey_edit_rules(paths: &[PathBuf], root: &Path, name: &str, guards: &impl Guards) -> Result<()> {
+    let rules = guards.edit_rules(paths).await?;
+    let under = |wanted: EditRule| -> Vec<_> {
+        let ruled = paths.iter().zip(&rules).filter(|(_, rule)| **rule == wanted);
+        ruled.map(|(path, _)| path.strip_prefix(root).unwrap_or(path)).collect()
+    };
+    let denied = under(EditRule::Deny);
+    let asked = under(EditRule::Ask);
+    ensure!(denied.is_empty(), "your permissions deny a change to {}. Nothing was changed.", listed(&denied));
+    ensure!(
+        asked.is_empty() || guards.confirm(format!("May {name} change {}?", listed(&asked))).await,
+        "a change to {} needs your approval. Nothing was changed.",
+        listed(&asked)
+    );
+    Ok(())
 }

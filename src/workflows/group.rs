@@ -7,6 +7,7 @@ use crate::run::context::Context;
 use crate::run::outcome::{Ending, FAILURE_PREFIX};
 use crate::workflows::executor::{Assignment, Executor};
 use anyhow::Result;
+use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -18,6 +19,8 @@ pub struct Group {
     spending: Spending,
     cancellation: CancellationToken,
     _listener: AbortOnDropHandle<()>,
+    /// Ends as it stops the command.
+    timer: Option<AbortOnDropHandle<()>>,
 }
 
 impl Assignment {
@@ -49,7 +52,21 @@ impl Group {
             spending: Spending::default(),
             cancellation,
             _listener: AbortOnDropHandle::new(listener),
+            timer: None,
         }
+    }
+
+    /// Stops the whole command after `limit`.
+    pub fn limit_time(&mut self, limit: Duration) {
+        let cancellation = self.cancellation.clone();
+        self.timer = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::time::sleep(limit).await;
+            cancellation.cancel();
+        })));
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.timer.as_ref().is_some_and(AbortOnDropHandle::is_finished)
     }
 
     pub fn membership(&self, label: &str) -> Membership {
@@ -79,7 +96,7 @@ impl Group {
         executor: &impl Executor,
     ) -> Option<String> {
         let ending = match failure {
-            Some(_) if self.is_stopped(executor) => {
+            Some(_) if self.is_stopped(executor) && !self.is_out_of_time() => {
                 Ending::Cancelled { cause: "the command was stopped.".into() }
             }
             Some(cause) => Ending::Failed { cause },

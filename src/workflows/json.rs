@@ -5,7 +5,7 @@ use crate::records::record::Record;
 use crate::run::outcome::Ending;
 use crate::run::usage::Usage;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use std::path::PathBuf;
 
 /// A run as `--json` prints it.
@@ -80,6 +80,10 @@ pub struct UsageJson {
     subscription_tokens: u64,
     second_asks: u64,
     verdicts: u64,
+}
+
+pub fn usage_json<S: Serializer>(usage: &Usage, serializer: S) -> Result<S::Ok, S::Error> {
+    UsageJson::from(*usage).serialize(serializer)
 }
 
 impl From<Usage> for UsageJson {

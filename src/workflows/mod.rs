@@ -5,5 +5,7 @@ mod check;
 pub mod executor;
 pub mod group;
 pub mod json;
+pub mod plan;
 pub mod race;
+pub mod recovery;
 pub mod review;

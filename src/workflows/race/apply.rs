@@ -5,8 +5,8 @@ use super::patch::{git_apply, touched};
 use crate::os::git::Git;
 use crate::records::store::{RunDir, Store};
 use crate::run::context::Context;
-use crate::text::{counted, fenced, listed};
-use crate::workflows::executor::{EditRule, Executor, Guards};
+use crate::text::{counted, fenced};
+use crate::workflows::executor::{Executor, obey_edit_rules};
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -71,7 +71,7 @@ impl Args {
             );
         }
         let paths = touched(&git, patch).await?;
-        obey_rules(&paths, &git.root, &name, &executor.guards()?).await?;
+        obey_edit_rules(&paths, &git.root, &name, &executor.guards()?).await?;
         git_apply(&git, patch, &[]).await?;
         let text =
             format!("{diff}\n\nApplied {name} to {}. Nothing is staged.", counted(paths.len(), "file"));
@@ -110,23 +110,6 @@ impl Args {
         let patch = results.patches.get(number - 1).with_context(|| format!("race {id} has only {count}"))?;
         Ok((number, patch.as_deref().with_context(|| format!("#{number} of race {id} has no patch"))?))
     }
-}
-
-async fn obey_rules(paths: &[PathBuf], root: &Path, name: &str, guards: &impl Guards) -> Result<()> {
-    let rules = guards.edit_rules(paths).await?;
-    let under = |wanted: EditRule| -> Vec<_> {
-        let ruled = paths.iter().zip(&rules).filter(|(_, rule)| **rule == wanted);
-        ruled.filter_map(|(path, _)| path.strip_prefix(root).ok()).collect()
-    };
-    let denied = under(EditRule::Deny);
-    let asked = under(EditRule::Ask);
-    ensure!(denied.is_empty(), "your permissions deny a change to {}. Nothing was changed.", listed(&denied));
-    ensure!(
-        asked.is_empty() || guards.confirm(format!("May {name} change {}?", listed(&asked))).await,
-        "a change to {} needs your approval. Nothing was changed.",
-        listed(&asked)
-    );
-    Ok(())
 }
 
 /// The patch without the content of binary files.

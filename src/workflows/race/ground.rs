@@ -107,11 +107,7 @@ impl<'a, C: Executor> Ground<'a, C> {
         self.copy(start, &lane).await?;
         self.set_up(&lane, UNTOUCHED).await?;
         let checked = self.run(check, &lane, &format!("--check in {UNTOUCHED}"), "log").await;
-        ensure!(
-            !checked.was_refused,
-            "the check was not allowed to run, so no model was asked. Approve it, or allow it by a Bash rule.\n{}",
-            fenced("", &checked.last_lines)
-        );
+        checked.ensure_allowed()?;
         ensure!(
             checked.has_started,
             "the check cannot start in {UNTOUCHED} of the project, so no model was asked.\n{}\n\

@@ -13,5 +13,6 @@ mod scripts;
 mod start;
 
 pub use contest::Race;
-pub use recovery::recover;
+pub use copies::stores;
+pub use recovery::tend;
 pub use scripts::Scripts;

@@ -1,9 +1,9 @@
 //! Cleaning up after a race whose process has gone.
 
-use super::copies::{Copies, Lane, Results, Stage, claim, stores};
+use super::copies::{Copies, Lane, Results, Stage, claim};
 use crate::engine::guard::{sweep, tag_prefix};
 use crate::os::environment::Environment;
-use crate::os::storage::{entries, remove_folder};
+use crate::os::storage::remove_folder;
 use crate::records::summary::Summary;
 use crate::run::context::Context;
 use crate::run::outcome::{Ending, FAILURE_PREFIX};
@@ -11,14 +11,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use std::path::Path;
 
-/// Saves the patches of abandoned races, removes their copies, and drops expired patches.
-pub fn recover() -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let tended: Vec<_> = entries(&stores()?).map(|store| runtime.block_on(tend(&store))).collect();
-    tended.into_iter().collect()
-}
-
-async fn tend(store: &Path) -> Result<()> {
+/// Saves the patches of an abandoned race and removes its copies, or drops expired patches.
+pub async fn tend(store: &Path) -> Result<()> {
     let Some(race) = Copies::load(store)? else { return Ok(()) };
     let has_expired = race.expires.is_some_and(|expires| expires < Timestamp::now());
     if race.stage == Stage::Removed {

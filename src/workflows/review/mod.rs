@@ -4,7 +4,7 @@ mod answer;
 mod coverage;
 mod diff;
 mod finding;
-mod fix;
+pub mod fix;
 pub mod gate;
 pub mod history;
 mod location;

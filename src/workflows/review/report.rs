@@ -8,8 +8,7 @@ use crate::engine::Finished;
 use crate::run::outcome::{FAILURE_PREFIX, signature};
 use crate::run::usage::Usage;
 use crate::text::{counted, fenced, one_line};
-use crate::workflows::json::RunJson;
-use crate::workflows::json::UsageJson;
+use crate::workflows::json::{RunJson, usage_json};
 use serde::{Serialize, Serializer};
 use std::collections::BTreeSet;
 
@@ -65,10 +64,6 @@ pub struct Report {
 
 fn run_json<S: Serializer>(run: &Option<Finished>, serializer: S) -> Result<S::Ok, S::Error> {
     run.as_ref().map(RunJson::of_finished).serialize(serializer)
-}
-
-fn usage_json<S: Serializer>(usage: &Usage, serializer: S) -> Result<S::Ok, S::Error> {
-    UsageJson::from(*usage).serialize(serializer)
 }
 
 impl Verdict {
@@ -198,8 +193,12 @@ impl Report {
         format!("{heading}\n{}", lines.join("\n")).replace('\n', "\n   ")
     }
 
+    pub fn usage(&self) -> Usage {
+        Usage::total(self.members.iter().map(|member| &member.usage))
+    }
+
     fn footer(&self) -> String {
-        let usage = Usage::total(self.members.iter().map(|member| &member.usage));
+        let usage = self.usage();
         let answered = self.members.iter().filter(|member| member.error.is_none());
         let models = Vec::from_iter(answered.map(|member| member.model.as_str()).collect::<BTreeSet<_>>());
         let mut lines = vec![];

@@ -5,7 +5,7 @@ mod checks;
 mod copies;
 mod groups;
 mod json;
-mod projects;
+pub mod projects;
 mod rules;
 mod slash;
 mod terminal;

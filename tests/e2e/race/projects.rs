@@ -2,7 +2,7 @@
 
 use super::*;
 
-const SLOW: std::time::Duration = std::time::Duration::from_secs(180);
+pub const SLOW: std::time::Duration = std::time::Duration::from_secs(180);
 
 /// A fault put into a real project. The wrong fix is the smaller, and would win a tie.
 struct Fault {
@@ -75,7 +75,7 @@ fn link_program(harness: &Harness, name: &str) {
     std::os::unix::fs::symlink(which::which(name).unwrap(), harness.bin.join(name)).unwrap();
 }
 
-fn minimist() -> Harness {
+pub fn sound_minimist() -> Harness {
     let harness = crate::harness();
     link_program(&harness, "npm");
     copy(&installed("sample-project/node_modules/minimist"), &harness.project);
@@ -86,6 +86,11 @@ fn minimist() -> Harness {
     let scripts = json!({ "pretest": "true", "test": "tape 'test/**/*.js'", "posttest": "true" });
     harness.merge_json("package.json", json!({ "scripts": scripts }));
     harness.write(".gitignore", "node_modules/\n");
+    harness
+}
+
+fn minimist() -> Harness {
+    let harness = sound_minimist();
     IN_MINIMIST.commit(&harness);
     harness
 }
