@@ -6,6 +6,7 @@ mod commands;
 mod later;
 mod load;
 mod measure;
+mod plans;
 mod races;
 mod start;
 mod steady;
@@ -38,6 +39,8 @@ const MEASURES: &[(&str, fn())] = &[
     ("run", commands::run),
     ("panel", commands::panel),
     ("diff", commands::diff),
+    ("plan-100k", plans::in_100_000_files),
+    ("plan-long", plans::long),
     ("race-10k", races::of_10_000_files),
     ("race-100k", races::of_100_000_files),
 ];

@@ -13,7 +13,7 @@ pub fn of_100_000_files() {
     race(100_000, 1);
 }
 
-fn race(files: usize, rounds: usize) {
+pub fn large_project(files: usize) -> Harness {
     let harness = harness();
     for file in 0..files {
         harness.write(&format!("src/{}/{file}.txt", file / 100), format!("file {file}\n"));
@@ -21,6 +21,11 @@ fn race(files: usize, rounds: usize) {
     harness.git(&["config", "gc.auto", "0"]);
     assert!(harness.command("git").args(["add", "--all"]).status().unwrap().success());
     harness.git(&["commit", "--quiet", "--message", "work"]);
+    harness
+}
+
+fn race(files: usize, rounds: usize) {
+    let harness = large_project(files);
     harness.allow(&["Write"]);
     harness.deny(&["Read(./.env)", "Read(./secrets/**)"]);
     let time = |mut command: Command| {
