@@ -4,6 +4,7 @@ import { abilities, definitions } from "./abilities.ts";
 import { runCommand } from "./commands.ts";
 import { labels, show, showStage } from "./display.ts";
 import { hold } from "./holder.ts";
+import { approvedPlan } from "./plans.ts";
 import { standing } from "./session.ts";
 import { isShielded, withoutSkillList } from "./shield.ts";
 import { vet } from "./vet.ts";
@@ -44,6 +45,8 @@ async function shell($: EngineInterface, call: string, input: Record<string, unk
 /** Ends what is left of an exchange's actions. */
 export function abandon($: EngineInterface, actions: Action[]): void {
   if (actions.some(({ kind }) => kind === "stage")) showStage($, null);
+  const parting = actions.findLast((action) => action.kind === "parting")?.text;
+  if (parting) show($, parting);
   for (const action of actions) if (action.kind === "shell") shells.get(action.call)?.abort();
 }
 
@@ -110,6 +113,10 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       return shells.get(action.call)?.abort();
     case "stage":
       return showStage($, action.text);
+    case "parting":
+      return;
+    case "approvedPlan":
+      return approvedPlan($);
     case "directory":
       return $.session.cwd() satisfies Due<"Directory">;
     case "restrictions":

@@ -13,6 +13,7 @@ import { hookGate } from "./gate.ts";
 import { hookHolder } from "./holder.ts";
 import { hookInterception } from "./intercept.ts";
 import { hookMessages } from "./messages.ts";
+import { hookPlans } from "./plans.ts";
 import { hookRelief } from "./relief.ts";
 import { hookRows } from "./rows.ts";
 import { hookSession } from "./session.ts";
@@ -44,6 +45,7 @@ export function register(on: On, options: PluginOptions): void {
   hookAgents(on);
   hookMessages(on);
   hookCommands(on);
+  hookPlans(on);
   hookDisplay(on);
   hookGate(on, options);
 }

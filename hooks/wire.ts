@@ -1,12 +1,18 @@
 // Generated from the Rust types by src/wire_tests.rs. Do not edit.
 
-export type Action = { "kind": "capture", } | { "kind": "abilities", } | { "kind": "definitions", } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "directory", } | { "kind": "restrictions", } | { "kind": "settings", } | { "kind": "isShielded", } | { "kind": "stand", } | { "kind": "conversation", agent: string | null, } | { "kind": "hold", takeover: Takeover | null, } | { "kind": "version", } | { "kind": "configure", name: string, value: boolean, };
+export type Action = { "kind": "capture", } | { "kind": "abilities", } | { "kind": "definitions", } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "parting", text: string | null, } | { "kind": "approvedPlan", } | { "kind": "directory", } | { "kind": "restrictions", } | { "kind": "settings", } | { "kind": "isShielded", } | { "kind": "stand", } | { "kind": "conversation", agent: string | null, } | { "kind": "hold", takeover: Takeover | null, } | { "kind": "version", } | { "kind": "configure", name: string, value: boolean, };
 
 export type Addressee = { id: string, name?: string, teammateId?: string, };
 
 export type AgentKind = "subagent" | "workflow" | "teammate" | "main";
 
 export type ApiError = { status?: number, message: string, };
+
+export type Approval = { file: string, 
+/**
+ * Holds the plan as it was approved. The file may have changed since.
+ */
+approved: string, };
 
 export type Called = { deny?: string, isError: boolean, text: string, 
 /**
@@ -96,7 +102,7 @@ isMidTurn: boolean, takeover?: Takeover, };
 
 export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: Report, } | { "kind": "stopped", report: string, } | { "kind": "follow", tool: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "judging", judging: Judging, } | { "kind": "reply", reply: Reply, } | { "kind": "error", message: string, };
 
-export type Outcomes = { Capture: string, Abilities: Lendable, Definitions: JsonValue, Ask: string, Check: Array<Verdict>, Vet: Array<string | null>, Sandboxed: string | null, Command: string, Send: null, ApproveShutdown: null, StopTask: null, Spawn: null, Tell: null, Shell: Called, StopShell: null, Stage: null, Directory: string, Restrictions: Array<string> | null, Settings: JsonValue, IsShielded: boolean, Stand: Standing, Conversation: Array<Message>, Hold: Takeover | null, Version: string, Configure: null, };
+export type Outcomes = { Capture: string, Abilities: Lendable, Definitions: JsonValue, Ask: string, Check: Array<Verdict>, Vet: Array<string | null>, Sandboxed: string | null, Command: string, Send: null, ApproveShutdown: null, StopTask: null, Spawn: null, Tell: null, Shell: Called, StopShell: null, Stage: null, Parting: null, ApprovedPlan: Approval | null, Directory: string, Restrictions: Array<string> | null, Settings: JsonValue, IsShielded: boolean, Stand: Standing, Conversation: Array<Message>, Hold: Takeover | null, Version: string, Configure: null, };
 
 export type Prepared = { input: JsonValue, 
 /**

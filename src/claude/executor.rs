@@ -97,9 +97,17 @@ impl Executor for AgentExecutor {
         super::script::run(script, output, &self.host, stopped).await
     }
 
+    async fn foresee_refusal(&self, trial: &Script) -> Result<Option<String>> {
+        super::script::foresee_refusal(trial, &self.host).await
+    }
+
     async fn show_stage(&self, stage: Option<&str>) {
         let _ =
             self.host.act(action::Stage { text: stage.map(|stage| crate::text::one_line(stage, 80)) }).await;
+    }
+
+    async fn say_if_cut_short(&self, words: Option<&str>) {
+        let _ = self.host.act(action::Parting { text: words.map(crate::text::printable) }).await;
     }
 
     async fn interrupted(&self) {

@@ -190,9 +190,20 @@ impl Executor for TerminalExecutor {
         super::script::run(script, output, &self.context.environment, stopped).await
     }
 
+    async fn foresee_refusal(&self, _trial: &Script) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     async fn show_stage(&self, stage: Option<&str>) {
         if let Some(stage) = stage {
             output::progress(stage);
+        }
+    }
+
+    /// A process that is killed can say nothing, so it says them now.
+    async fn say_if_cut_short(&self, words: Option<&str>) {
+        if let Some(words) = words {
+            output::progress(words);
         }
     }
 

@@ -4,6 +4,7 @@ mod doctor;
 pub mod executor;
 mod logs;
 pub mod output;
+mod plan;
 mod race;
 mod read_rules;
 mod reading;
@@ -63,6 +64,10 @@ enum Command {
     Race(Limited<race::Args>),
     /// Apply a race's patch to your files
     Apply(apply::Args),
+    /// Have pi write a plan in docs/plans
+    Plan(Limited<plan::Plan>),
+    /// Carry out a plan, with a check and a commit for each task
+    Exec(Limited<plan::Exec>),
     /// Show this project's running and recent runs
     Status(runs::Status),
     /// Print a run's answer
@@ -127,6 +132,11 @@ fn execute(command: Command) -> Result<Output> {
             command.run(async |args, executor| args.run(task, executor).await)
         }
         Command::Apply(args) => with_executor(plain_executor, async |executor| args.run(executor).await),
+        Command::Plan(command) => {
+            let goal = run::read_task(&command.args.goal)?;
+            command.run(async |plan, executor| plan.args.run(goal, executor).await)
+        }
+        Command::Exec(command) => command.run(async |args, executor| args.run(executor).await),
         Command::Status(args) => block_on(args.run(&project()?)),
         Command::Result(args) => block_on(args.run(&executor::context(RunSettings::default())?)),
         Command::Logs(args) => block_on(args.run(&project()?)),
@@ -142,7 +152,7 @@ fn execute(command: Command) -> Result<Output> {
             let cleaned = [
                 engine::guard::outlive(Identity { pid, started }),
                 supervisor::remove_dead_sockets(),
-                workflows::race::recover(),
+                workflows::recovery::recover(),
                 workflows::review::gate::remove_snapshots(Identity { pid, started }),
             ];
             silently(cleaned.into_iter().collect())

@@ -5,6 +5,7 @@ pub mod doctor;
 mod listing;
 pub mod models;
 pub mod out_file;
+pub mod plan;
 pub mod review;
 pub mod runs;
 pub mod usage;

@@ -19,6 +19,7 @@ mod opinions;
 mod packages;
 mod parity;
 mod permissions;
+mod plan;
 mod processes;
 mod promises;
 mod race;

@@ -75,6 +75,10 @@ actions! {
     StopShell { call: String } -> ();
     /// Adds what a command is doing to the status line, until the next one or the command's end.
     Stage { text: Option<String> } -> ();
+    /// Words to show if the command ends before the next of these.
+    Parting { text: Option<String> } -> ();
+    /// The plan that the user last approved in plan mode.
+    ApprovedPlan {} -> Option<Approval>;
     /// The main conversation's directory as it is now.
     Directory {} -> String;
     /// The deny and ask rules in force, from every source, where they can be known.
@@ -101,6 +105,14 @@ pub struct Verdict {
     pub rule: Option<String>,
     pub plugin: Option<String>,
     pub setting: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Approval {
+    pub file: PathBuf,
+    /// Holds the plan as it was approved. The file may have changed since.
+    pub approved: String,
 }
 
 #[derive(PartialEq, Deserialize)]

@@ -4,6 +4,7 @@ mod ask;
 mod context;
 mod line;
 mod pace;
+mod plan;
 mod rescue;
 mod review;
 mod setup;
@@ -48,6 +49,8 @@ async fn dispatch(name: &str, args: &str, executor: &AgentExecutor) -> Result<Ou
         "handback" => takeover::hand_back(name, args, executor).await,
         "rescue" => rescue::rescue(name, args, executor).await,
         "parallel-rescue" => rescue::parallel(name, args, executor).await,
+        "plan" => plan::plan(name, args, executor).await,
+        "exec" => plan::exec(name, args, executor).await,
         _ => bail!("pi-bridge has no command {name}"),
     }
 }
