@@ -117,7 +117,7 @@ fn typing_in_the_pane_talks_to_pi() {
     pane.enter("typed by hand");
     typed.await_arrival();
     pane.enter("typed while it works");
-    eventually("the run has the message", || harness.diagnostics().contains("took a message"));
+    pane.wait_for("Queued");
     typed.open();
 
     pane.wait_for("for the user");
