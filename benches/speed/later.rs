@@ -21,7 +21,7 @@ fn answering(harness: &Harness, reply: Reply) {
 /// Adds the call of a pi agent after a pause. The gate opens as it is written.
 fn then_delegate(reply: Reply, called: &Gate) -> Reply {
     let input = json!({"subagent_type": "pi:pi", "description": "a task", "prompt": "work"});
-    reply.pause(WARNING_MS).open(called).call("Agent", input)
+    reply.pause(WARNING_MS).open(called).call("Agent", input).end_block()
 }
 
 fn starts(harness: &Harness, calls: &[Gate]) -> Vec<f64> {
