@@ -16,7 +16,7 @@ export function hookAgents(on: On): void {
     const isOurs = e.subagentType.startsWith("pi:") && e.resume === undefined;
     const started = await next(isOurs ? { ...e, model: "pi/default" } : e);
     if (started.agentId !== undefined) Object.assign(loopOf(started.agentId), { spawn: e, startedOnPi: isPiModel(started.model) });
-    if (started.agentId !== undefined && isPiModel(started.model)) noteDelegation();
+    if (started.agentId !== undefined && isPiModel(started.model)) noteDelegation(e.tool_use_id);
     return started;
   });
 

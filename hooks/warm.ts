@@ -4,18 +4,32 @@ import { notify } from "./bridge.ts";
 
 const NAMES_PI = /\bpi\b/i;
 const REPEAT_MS = 10_000;
+/** By then a call that waits for nothing has started its agent. */
+const SPAWN_MS = 150;
 
 let hasDelegated = false;
 let told = { commas: 0, at: 0 };
+/** Claude's calls of our agents that have not started. In auto mode they all wait for the reply's end. */
+const waiting = new Set<unknown>();
 
-export function noteDelegation(): void {
+export function noteDelegation(call: string): void {
   hasDelegated = true;
+  waiting.delete(call);
 }
 
 export function hookWarming(on: On, options: PluginOptions): void {
   const hasRoutes = Boolean(options.routes) && !options.routes_above_percent;
   on("prompt.submit", { origin: { kind: /^(composer|sdk|bridge)$/ } }, ($, e, next) => {
+    waiting.clear();
     if (hasDelegated || hasRoutes || NAMES_PI.test(e.text)) notify($, { kind: "warm" });
+    return next(e);
+  });
+
+  on("session.append", { message: { content: { name: "Agent", input: { subagent_type: /^pi:/ } } } }, ($, e, next) => {
+    for (const block of e.message.content) if (block.type === "tool_use") waiting.add(block.id);
+    $.clock.after(SPAWN_MS, () => {
+      if (waiting.size > 0) notify($, { kind: "warm", calls: waiting.size });
+    });
     return next(e);
   });
 

@@ -32,7 +32,11 @@ export type Event = { "kind": "step" } & Step | { "kind": "pause", key: string, 
 /**
  * The slash command that is being typed.
  */
-draft?: string, } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+draft?: string, 
+/**
+ * How many agents Claude has called in a reply that it is still writing.
+ */
+calls?: number, } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
 
 export type Failure = { agentKind: AgentKind, isShielded: boolean, 
 /**

@@ -46,7 +46,7 @@ fn start_router(harness: &Harness) -> String {
     format!("http://{address}")
 }
 
-/// The time to the first request, that request's bytes, and the time of a turn with no history and with much.
+/// The time to the first request, the bytes of its system text, and the time of a turn with no history and with much.
 fn work(harness: &Harness, claude: impl Fn() -> Command) -> [f64; 4] {
     let session = |prompt: &str| {
         harness.reset_server();
@@ -58,7 +58,7 @@ fn work(harness: &Harness, claude: impl Fn() -> Command) -> [f64; 4] {
     let short = session("read on");
     let long = session(&"a line of the history, 32 bytes\n".repeat(HISTORY_BYTES / 32));
     let turn = |requests: &[Request]| quantile(&round_trips(requests), 0.5);
-    [ms(started, short[0].at), short[0].body.to_string().len() as f64, turn(&short), turn(&long)]
+    [ms(started, short[0].at), short[0].system().len() as f64, turn(&short), turn(&long)]
 }
 
 pub fn unused() {
@@ -72,7 +72,7 @@ pub fn unused() {
     let [ours, none, empty, router] = compare(
         &harness,
         11,
-        ["ms to start", "bytes a request", "ms a turn", "ms at 400 KB"],
+        ["ms to start", "bytes of prompt", "ms a turn", "ms at 400 KB"],
         [
             ("with the plugin", &|| work(&harness, || harness.claude_command(&[]))),
             ("no plugin", &|| work(&harness, || harness.command("claude"))),
@@ -82,7 +82,7 @@ pub fn unused() {
     );
     ratio("start, of no plugin", ours[0] / none[0], Target::None);
     ratio("start, of an empty plugin", ours[0] / empty[0], Target::AtMost(1.08));
-    ratio("bytes added to a request", ours[1] - none[1], Target::AtMost(987.0));
+    ratio("bytes added to a request", ours[1] - none[1], Target::AtMost(1004.0));
     for (at, turn, share) in [(2, "turn", 0.2), (3, "turn at 400 KB", 0.05)] {
         ratio(&format!("{turn}, of no plugin"), ours[at] / none[at], Target::AtMost(1.35));
         let added = (ours[at] - none[at]) / (router[at] - none[at]);

@@ -102,8 +102,9 @@ impl Agents {
             Event::Compact { key, model, instructions } => Some(Reply::Compact(
                 compaction::summary(&key, &model, instructions, &self.session.pool, host).await?,
             )),
-            Event::Warm { draft } => {
-                let spares = super::warming::spares_for(&draft.unwrap_or_default());
+            Event::Warm { draft, calls } => {
+                let spares =
+                    super::warming::spares_for(&draft.unwrap_or_default(), calls.unwrap_or_default());
                 self.session.pool.warm(&host.launch(&context.cwd), spares).await;
                 None
             }

@@ -1,11 +1,11 @@
-//! How many pi processes a prompt that is still being typed will need.
+//! How many pi processes a command or a reply that is still being written will need.
 
 use crate::text::pattern;
 
-/// One, or one for each model of a panel.
-pub fn spares_for(draft: &str) -> usize {
+/// One for each model or call that has been written, and one for the next.
+pub fn spares_for(draft: &str, calls: usize) -> usize {
     let list = pattern!(r"\s--models[=\s]\s*((?:[^\s,]+\s*,\s*)*)").captures(draft);
-    1 + list.map_or(0, |list| list[1].matches(',').count())
+    1 + calls + list.map_or(0, |list| list[1].matches(',').count())
 }
 
 #[cfg(test)]
@@ -21,7 +21,7 @@ mod tests {
             ("/pi:review --models=a,", 2),
             ("/pi:review --models \"a, b , c\" look at x, y", 3),
         ] {
-            assert_eq!(spares_for(draft), spares, "{draft}");
+            assert_eq!(spares_for(draft, 0), spares, "{draft}");
         }
     }
 }

@@ -136,6 +136,26 @@ fn after_a_first_delegation_each_agent_is_warm_even_once_a_login_has_been_refres
 }
 
 #[test]
+fn in_auto_mode_the_agents_of_one_reply_start_together_and_each_is_warm() {
+    let harness = counting_starts(harness());
+    let gates = [(); 2].map(|()| Gate::default());
+    harness.permission_mode("auto");
+    harness.rule(|request| request.is_pis().then(|| say("ok")));
+    let input = json!({"subagent_type": "pi:pi", "description": "d", "prompt": "work"});
+    let and_wait = |reply: Reply, gate| reply.call("Agent", input.clone()).end_block().wait(gate);
+    harness.claude([gates.iter().fold(Reply::default(), and_wait).call("Agent", input.clone())]);
+
+    let _tui = harness.tui(&["go"]);
+    await_starts(&harness, 2);
+    gates[0].open();
+    await_starts(&harness, 3);
+    gates[1].open();
+
+    eventually("all are at work", || warmth(&harness).len() == 3);
+    assert_eq!(warmth(&harness), [true; 3]);
+}
+
+#[test]
 fn typing_a_command_warms_its_panel_within_the_cap_and_so_does_any_later_prompt() {
     let harness = counting_starts(harness());
     harness.permission_mode("auto");

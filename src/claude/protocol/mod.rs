@@ -86,6 +86,8 @@ pub enum Event {
     Warm {
         /// The slash command that is being typed.
         draft: Option<String>,
+        /// How many agents Claude has called in a reply that it is still writing.
+        calls: Option<usize>,
     },
     /// A slash command. The first reply is its output; a background command goes on after it.
     Command {
