@@ -86,8 +86,11 @@ impl<'a> Tui<'a> {
     /// Types a line and sends it.
     #[track_caller]
     pub fn enter(&self, line: &str) {
+        let end = line.split_whitespace().last().unwrap_or_default();
+        let shown_before = self.screen().matches(end).count();
         self.type_text(line);
-        // An Enter that comes with the text counts as part of a paste.
+        // An Enter that is read with the text counts as part of a paste. A long line may never show whole.
+        within(PATIENCE / 6, || (self.screen().matches(end).count() > shown_before).then_some(()));
         std::thread::sleep(std::time::Duration::from_millis(300));
         self.press("Enter");
     }
