@@ -1,4 +1,4 @@
-// The main conversation's skills and tools, for pi to borrow.
+// The main conversation's skills, tools and agent types.
 import type { EngineInterface, On } from "claude-code";
 import { isShielded } from "./shield.ts";
 import type { Lendable } from "./wire.ts";
@@ -13,6 +13,11 @@ export async function abilities($: EngineInterface): Promise<Lendable> {
   const purposes = new Map((await isShielded($)) ? [] : commands.map(({ name, description }) => [name, description]));
   const skills = context.breakdown?.skills?.skillFrontmatter ?? [];
   return { tools: tools.map(({ name }) => name), skills: skills.map(({ name }) => [name, purposes.get(name) ?? ""]) };
+}
+
+export async function agentTypes($: EngineInterface): Promise<string[]> {
+  const { context } = await $.session.usage({ breakdown: "summary" });
+  return context.breakdown?.agents.map(({ agentType }) => agentType) ?? [];
 }
 
 /** Claude Code states the main conversation's schemas only when it has their tokens counted, as /context does. */

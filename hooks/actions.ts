@@ -1,11 +1,12 @@
 // What pi-bridge asks a hook to do. None of it runs a tool call of pi's.
 import type { EngineInterface } from "claude-code";
-import { abilities, definitions } from "./abilities.ts";
+import { abilities, agentTypes, definitions } from "./abilities.ts";
 import { runCommand } from "./commands.ts";
 import { labels, show, showStage } from "./display.ts";
 import { hold } from "./holder.ts";
 import { approvedPlan } from "./plans.ts";
 import { standing } from "./session.ts";
+import { configure } from "./settings.ts";
 import { isShielded, withoutSkillList } from "./shield.ts";
 import { vet } from "./vet.ts";
 import type { Action, Outcomes } from "./wire.ts";
@@ -133,7 +134,11 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       return hold($, action.takeover) satisfies Due<"Hold">;
     case "version":
       return (await $.session.version()).version satisfies Outcomes["Version"];
+    case "model":
+      return $.session.model() satisfies Due<"Model">;
+    case "agentTypes":
+      return agentTypes($);
     case "configure":
-      return done(await $.config.set({ key: `pi.${action.name}`, value: action.value }));
+      return configure($, action.values as Record<string, unknown>);
   }
 }

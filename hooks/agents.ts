@@ -1,12 +1,13 @@
 // Keeps our agents on pi from their start to their report.
 import type { EngineInterface, On } from "claude-code";
 import { messageOf, send } from "./bridge.ts";
+import { labelCall } from "./display.ts";
 import { loopOf, reports } from "./loops.ts";
 import { isPiModel } from "./session.ts";
 import { noteDelegation } from "./warm.ts";
 
 /** Without the binary nothing can be vouched for. */
-async function vouched($: EngineInterface, text: string): Promise<string> {
+export async function vouched($: EngineInterface, text: string): Promise<string> {
   const reply = await send($, { kind: "vouch", text }).catch((error: unknown) => `pi failed: ${messageOf(error)}`);
   return reply ?? "pi failed: pi-bridge was stopped.";
 }
@@ -16,7 +17,10 @@ export function hookAgents(on: On): void {
     const isOurs = e.subagentType.startsWith("pi:") && e.resume === undefined;
     const started = await next(isOurs ? { ...e, model: "pi/default" } : e);
     if (started.agentId !== undefined) Object.assign(loopOf(started.agentId), { spawn: e, startedOnPi: isPiModel(started.model) });
-    if (started.agentId !== undefined && isPiModel(started.model)) noteDelegation(e.tool_use_id);
+    if (started.agentId !== undefined && isPiModel(started.model)) {
+      noteDelegation(e.tool_use_id);
+      labelCall(e.tool_use_id, started.agentId);
+    }
     return started;
   });
 

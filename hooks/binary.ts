@@ -1,5 +1,6 @@
 // Finds the binary, which scripts/binary.sh builds if it has to.
 import type { EngineInterface } from "claude-code";
+import { showStage } from "./display.ts";
 
 const NOT_ON_WINDOWS = "pi-bridge runs on Linux and macOS only. On Windows, run Claude Code inside WSL.";
 
@@ -14,10 +15,10 @@ async function locate($: EngineInterface): Promise<string> {
   try {
     for await (const { stream, text } of script) {
       if (stream === "stdout") path += text;
-      else $.ui.status((progress = text.trim().split("\n").at(-1) ?? ""));
+      else showStage($, (progress = text.trim().split("\n").at(-1) ?? ""));
     }
   } finally {
-    if (progress) $.ui.status(undefined);
+    if (progress) showStage($, null);
   }
   if ((await script.result).code !== 0) throw new Error(path.trim() || progress);
   return path.trim();

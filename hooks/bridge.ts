@@ -57,7 +57,7 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
         if (out.kind === "action") {
           actions.push(out.action);
           perform($, out.id, out.action, capture).catch(() => {});
-        } else if (out.kind === "display") display($, out.rows, out.status);
+        } else if (out.kind === "display") display($, out);
         else yield out;
       }
     }

@@ -1,6 +1,7 @@
 // Slash commands, answered with no model request.
 import type { EngineInterface, On } from "claude-code";
 import { exchange, messageOf } from "./bridge.ts";
+import { columns } from "./display.ts";
 import type { CommandOutput } from "./wire.ts";
 
 const INTERRUPTED: CommandOutput = { text: "Interrupted. /pi:result shows what was kept.", exitCode: 130 };
@@ -13,7 +14,7 @@ function failure(cause: string): CommandOutput {
 export function runCommand($: EngineInterface, name: string, args: string): Promise<CommandOutput> {
   return new Promise((resolve) => {
     const follow = async (): Promise<void> => {
-      for await (const out of exchange($, { kind: "command", name, args })) {
+      for await (const out of exchange($, { kind: "command", name, args, pane: columns() })) {
         if (out.kind === "reply" && out.reply.to === "command") resolve(out.reply.value);
       }
       resolve(failure("pi-bridge was stopped."));

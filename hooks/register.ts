@@ -7,6 +7,7 @@ import { useSettings } from "./bridge.ts";
 import { hookCalls } from "./calls.ts";
 import { hookCommands } from "./commands.ts";
 import { hookCompaction } from "./compaction.ts";
+import { hookCost } from "./cost.ts";
 import { hookDisplay } from "./display.ts";
 import { hookErrors } from "./errors.ts";
 import { hookGate } from "./gate.ts";
@@ -15,8 +16,10 @@ import { hookInterception } from "./intercept.ts";
 import { hookMessages } from "./messages.ts";
 import { hookPlans } from "./plans.ts";
 import { hookRelief } from "./relief.ts";
+import { hookRoutes } from "./routes.ts";
 import { hookRows } from "./rows.ts";
 import { hookSession } from "./session.ts";
+import { hookSettings } from "./settings.ts";
 import { hookShield } from "./shield.ts";
 import { hookSteps } from "./step.ts";
 import { hookTools } from "./tools.ts";
@@ -42,10 +45,14 @@ export function register(on: On, options: PluginOptions): void {
   hookVetting(on);
   hookRows(on);
   hookWarming(on, options);
+  // Before the next, which is to see the model that a route has set.
+  hookRoutes(on, options);
   hookAgents(on);
   hookMessages(on);
   hookCommands(on);
   hookPlans(on);
+  hookCost(on);
+  hookSettings(on, options);
   hookDisplay(on);
   hookGate(on, options);
 }

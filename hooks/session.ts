@@ -1,5 +1,6 @@
 // What the hooks know of the session itself.
 import type { EngineInterface, On } from "claude-code";
+import { columns } from "./display.ts";
 import type { Standing } from "./wire.ts";
 
 let hasPerson = false;
@@ -23,7 +24,7 @@ export async function permissionMode($: EngineInterface): Promise<string | undef
 
 export async function standing($: EngineInterface): Promise<Standing> {
   const [usage, info, mode, isOnPi] = await Promise.all([$.session.usage(), $.session.info(), permissionMode($), isSessionOnPi($)]);
-  return { windows: usage.rateLimits, dataRules: [...(info.dataRules ?? [])], permissionMode: mode, isInteractive: hasPerson, isOnPi };
+  return { windows: usage.rateLimits, dataRules: [...(info.dataRules ?? [])], permissionMode: mode, isInteractive: hasPerson, isOnPi, pane: columns() };
 }
 
 export function hookSession(on: On): void {

@@ -1,6 +1,6 @@
 // Generated from the Rust types by src/wire_tests.rs. Do not edit.
 
-export type Action = { "kind": "capture", } | { "kind": "abilities", } | { "kind": "definitions", } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "parting", text: string | null, } | { "kind": "approvedPlan", } | { "kind": "directory", } | { "kind": "restrictions", } | { "kind": "settings", } | { "kind": "isShielded", } | { "kind": "stand", } | { "kind": "conversation", agent: string | null, } | { "kind": "hold", takeover: Takeover | null, } | { "kind": "version", } | { "kind": "configure", name: string, value: boolean, };
+export type Action = { "kind": "capture", } | { "kind": "abilities", } | { "kind": "definitions", } | { "kind": "ask", question: string, options: Array<string>, } | { "kind": "check", tool: string, inputs: Array<JsonValue>, } | { "kind": "vet", files: Array<[string, string]>, } | { "kind": "sandboxed", argv: Array<string>, } | { "kind": "command", name: string, args: string, } | { "kind": "send", to: string, text: string, } | { "kind": "approveShutdown", to: string, requestId: string, } | { "kind": "stopTask", id: string, } | { "kind": "spawn", agentType: string, description: string, prompt: string, cwd: string | null, } | { "kind": "tell", text: string, } | { "kind": "shell", call: string, input: JsonValue, } | { "kind": "stopShell", call: string, } | { "kind": "stage", text: string | null, } | { "kind": "parting", text: string | null, } | { "kind": "approvedPlan", } | { "kind": "directory", } | { "kind": "restrictions", } | { "kind": "settings", } | { "kind": "isShielded", } | { "kind": "stand", } | { "kind": "conversation", agent: string | null, } | { "kind": "hold", takeover: Takeover | null, } | { "kind": "version", } | { "kind": "model", } | { "kind": "agentTypes", } | { "kind": "configure", values: JsonValue, };
 
 export type Addressee = { id: string, name?: string, teammateId?: string, };
 
@@ -42,7 +42,11 @@ draft?: string,
 /**
  * How many agents Claude has called in a reply that it is still writing.
  */
-calls?: number, } | { "kind": "command", name: string, args: string, } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
+calls?: number, } | { "kind": "command", name: string, args: string, 
+/**
+ * The width of the terminal that will draw the output.
+ */
+pane?: number, } | { "kind": "route" } & Spawning | { "kind": "checkModels" } | { "kind": "gateBegin" } | { "kind": "gateEnd", watch: Watch, } | { "kind": "done", id: number, value?: JsonValue, error?: string, };
 
 export type Failure = { agentKind: AgentKind, isShielded: boolean, 
 /**
@@ -104,9 +108,9 @@ isInteractive: boolean,
  */
 isMidTurn: boolean, takeover?: Takeover, };
 
-export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: Report, } | { "kind": "stopped", report: string, } | { "kind": "follow", tool: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "judging", judging: Judging, } | { "kind": "reply", reply: Reply, } | { "kind": "error", message: string, };
+export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, models: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: Report, } | { "kind": "stopped", report: string, } | { "kind": "follow", tool: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "judging", judging: Judging, } | { "kind": "reply", reply: Reply, } | { "kind": "error", message: string, };
 
-export type Outcomes = { Capture: string, Abilities: Lendable, Definitions: JsonValue, Ask: string, Check: Array<Verdict>, Vet: Array<string | null>, Sandboxed: string | null, Command: string, Send: null, ApproveShutdown: null, StopTask: null, Spawn: null, Tell: null, Shell: Called, StopShell: null, Stage: null, Parting: null, ApprovedPlan: Approval | null, Directory: string, Restrictions: Array<string> | null, Settings: JsonValue, IsShielded: boolean, Stand: Standing, Conversation: Array<Message>, Hold: Takeover | null, Version: string, Configure: null, };
+export type Outcomes = { Capture: string, Abilities: Lendable, Definitions: JsonValue, Ask: string, Check: Array<Verdict>, Vet: Array<string | null>, Sandboxed: string | null, Command: string, Send: null, ApproveShutdown: null, StopTask: null, Spawn: null, Tell: null, Shell: Called, StopShell: null, Stage: null, Parting: null, ApprovedPlan: Approval | null, Directory: string, Restrictions: Array<string> | null, Settings: JsonValue, IsShielded: boolean, Stand: Standing, Conversation: Array<Message>, Hold: Takeover | null, Version: string, Model: string, AgentTypes: Array<string>, Configure: null, };
 
 export type Prepared = { input: JsonValue, 
 /**
@@ -134,7 +138,7 @@ notice: string | null, };
 
 export type Replaced = { "kind": "result", result: JsonValue, } | { "kind": "error", message: string, };
 
-export type Reply = { "to": "turnEnd", "value": string | null } | { "to": "send", "value": Receipt } | { "to": "message", "value": Receipt } | { "to": "prepare", "value": Prepared } | { "to": "ran", "value": Replaced | null } | { "to": "attend", "value": null } | { "to": "recover", "value": Report } | { "to": "vouch", "value": string } | { "to": "claudeFailed", "value": Relief } | { "to": "compact", "value": string } | { "to": "command", "value": CommandOutput } | { "to": "gateBegin", "value": Ruling } | { "to": "gateEnd", "value": Ruling };
+export type Reply = { "to": "turnEnd", "value": string | null } | { "to": "send", "value": Receipt } | { "to": "message", "value": Receipt } | { "to": "prepare", "value": Prepared } | { "to": "ran", "value": Replaced | null } | { "to": "attend", "value": null } | { "to": "recover", "value": Report } | { "to": "vouch", "value": string } | { "to": "claudeFailed", "value": Relief } | { "to": "compact", "value": string } | { "to": "command", "value": CommandOutput } | { "to": "route", "value": Routing } | { "to": "checkModels", "value": string | null } | { "to": "gateBegin", "value": Ruling } | { "to": "gateEnd", "value": Ruling };
 
 export type Report = { text: string, 
 /**
@@ -154,6 +158,12 @@ root: string, settings: Readonly<Record<string, unknown>>, event: Event, };
 
 export type Role = "user" | "assistant";
 
+export type Routing = { 
+/**
+ * Without one, the agent starts as it was asked for.
+ */
+model: string | null, notice: string | null, };
+
 export type Row = { door: string, origin: string, name?: string, content: Array<JsonValue>, };
 
 export type Ruling = { 
@@ -169,6 +179,8 @@ block: string | null,
  * For the user.
  */
 notice: string | null, };
+
+export type Spawning = { agentType: string, standing: Standing, };
 
 export type Standing = { 
 /**
@@ -186,7 +198,11 @@ isInteractive: boolean,
 /**
  * The session's own model is a `pi/…` one.
  */
-isOnPi: boolean, };
+isOnPi: boolean, 
+/**
+ * The terminal's width.
+ */
+pane?: number, };
 
 export type Step = { key: string, turn: string, 
 /**

@@ -11,6 +11,8 @@ data=${CLAUDE_PLUGIN_DATA:?only the hooks of the plugin run this script}
 packed=$root/libexec/pi-bridge
 built=$data/bin/$version/pi-bridge
 log=$data/build.log
+# /pi:setup --install-command links to this, and so follows updates.
+current=$data/bin/pi-bridge
 
 fail() {
   printf '%s\n' "$*"
@@ -21,12 +23,14 @@ is_right() {
   [ -f "$1" ] || return 1
   # Archives and file syncs strip run bits.
   [ -x "$1" ] || chmod u+x "$1" 2>/dev/null || return 1
-  [ "$("$1" --version 2>/dev/null </dev/null)" = "pi-bridge $version" ]
+  [ "$(PI_BRIDGE_IS_SEARCHING=1 "$1" --version 2>/dev/null </dev/null)" = "pi-bridge $version" ]
 }
 
 finish_if_found() {
   for binary in "$packed" "$root/target/release/pi-bridge" "$built" "$(command -v pi-bridge)"; do
     if is_right "$binary"; then
+      # shellcheck disable=SC3013 # Every sh in use has -ef.
+      [ "$binary" -ef "$current" ] || { mkdir -p "$data/bin" && ln -sf "$binary" "$current"; } 2>/dev/null || true
       printf '%s\n' "$binary"
       exit
     fi

@@ -39,7 +39,7 @@ heading "clippy for macOS"
 clippy_for_macos
 
 heading "shellcheck and actionlint"
-git ls-files -z --cached --others --exclude-standard '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+git ls-files -z --cached --others --exclude-standard '*.sh' .ci/run bin | xargs -0 shellcheck --external-sources
 actionlint
 
 heading "oxlint and tsc"

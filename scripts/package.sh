@@ -41,7 +41,7 @@ out=$(cd "$out" && pwd)
 cd "$root"
 cp .claude-plugin/*.json "$plugin/.claude-plugin"
 cp scripts/binary.sh "$plugin/scripts"
-cp -R agents commands docs hooks LICENSE "$plugin"
+cp -R agents bin commands docs hooks LICENSE "$plugin"
 find . -maxdepth 1 -name '*.md' -exec cp {} "$plugin" \;
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 

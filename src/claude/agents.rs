@@ -108,8 +108,12 @@ impl Agents {
                 self.session.pool.warm(&host.launch(&context.cwd), spares).await;
                 None
             }
-            Event::Command { name, args } => {
-                Some(Reply::Command(slash::run(&name, &args, &executor()).await))
+            Event::Route(spawning) => Some(Reply::Route(super::routes::decide(spawning, &executor()).await?)),
+            Event::CheckModels => {
+                Some(Reply::CheckModels(crate::commands::doctor::models::problems(&executor()).await))
+            }
+            Event::Command { name, args, pane } => {
+                Some(Reply::Command(slash::run(&name, &args, pane, &executor()).await))
             }
             Event::GateBegin => Some(Reply::GateBegin(gate::begin_turn(context).await)),
             Event::GateEnd { watch } => Some(Reply::GateEnd(gate::end_turn(watch, &executor()).await)),

@@ -3,6 +3,7 @@
 use super::protocol::{Addressee, AgentKind, Door, Origin, Row};
 use crate::run::options::Task;
 use crate::run::outcome::is_report;
+use crate::text::pattern;
 use anyhow::Result;
 use serde_json::Value;
 
@@ -101,11 +102,14 @@ pub fn read(text: &str, agent_kind: AgentKind, is_first_turn: bool) -> Vec<Inbou
 pub fn delivered(rows: &[Row], agent_kind: AgentKind) -> Vec<Inbound> {
     let deliveries =
         rows.iter().filter(|row| row.door == Door::Delivery && row.origin != Origin::TaskNotification);
-    let messages =
-        deliveries.filter(|row| !row.text().contains("\nBackground recorded in the ")).flat_map(|row| {
-            let inbound = read(without_reminder(&row.text()), agent_kind, false);
-            inbound.into_iter().map(|inbound| inbound.typed_if(row.origin == Origin::Composer))
-        });
+    // In auto mode an agent is also handed the user's own prompts, which are no part of pi's task.
+    let background = pattern!(
+        r"^<system-reminder.*\n(Background recorded in the |.*copied in when this agent was spawned)"
+    );
+    let messages = deliveries.filter(|row| !background.is_match(&row.text())).flat_map(|row| {
+        let inbound = read(without_reminder(&row.text()), agent_kind, false);
+        inbound.into_iter().map(|inbound| inbound.typed_if(row.origin == Origin::Composer))
+    });
     messages.collect()
 }
 

@@ -15,6 +15,7 @@ pub mod protocol;
 mod recovery;
 mod reminders;
 mod response;
+mod routes;
 mod script;
 mod session;
 mod shortlist;

@@ -30,13 +30,17 @@ const DEFERRED_TOOLS: &str = "The following deferred tools are now available";
 /// The conversation of an agent's first turn.
 pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversation> {
     let settings = &host.context.settings;
+    let needs_stand_in = opening.is_shielded && opening.agent_kind != AgentKind::Workflow;
+    let built_in = opening.agent_type.as_deref().filter(|_| needs_stand_in).and_then(nearest_role);
     let role = match opening.agent_type.as_deref() {
         None if opening.agent_kind == AgentKind::Main => Some(Role::Worker),
         // A fork has Claude Code's own prompt.
         Some("fork") => Some(Role::Worker),
-        agent_type => agent_type.and_then(Role::of_agent_type),
+        agent_type => agent_type.and_then(Role::of_agent_type).or(built_in),
     };
     let mut brief = match role {
+        // Built-in agents have Bash, and so no Grep or Glob.
+        Some(role) if built_in.is_some() => Brief { added: vec![], ..role.brief() },
         Some(role) if opening.agent_kind != AgentKind::Workflow => role.brief(),
         _ if opening.is_shielded => bail!(
             "your organization's settings hide this agent's prompt and tools from plugins, so it cannot run on pi. \
@@ -65,6 +69,16 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
         read_only: false,
     });
     Ok(Conversation::new(key.into(), host.context.cwd.clone(), options, brief))
+}
+
+/// What does the work of a built-in agent whose own prompt is hidden from plugins.
+fn nearest_role(agent_type: &str) -> Option<Role> {
+    match agent_type {
+        "Explore" => Some(Role::Scout),
+        "Plan" => Some(Role::Planner),
+        "general-purpose" => Some(Role::Worker),
+        _ => None,
+    }
 }
 
 /// The model in a step's `pi/<name>`, unless that leaves the choice to the settings.

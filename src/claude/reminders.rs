@@ -53,13 +53,23 @@ pub fn added_context(rows: &[Row]) -> impl Iterator<Item = String> {
         matches!(row.door, Door::HookContext | Door::ToolMessage)
             || matches!(row.name, Some(Attachment::NestedMemory | Attachment::EditedTextFile))
     };
-    rows.iter().filter(is_added).map(Row::text).filter(|text| !text.is_empty())
+    rows.iter().filter(is_added).map(Row::text).filter(|text| !text.is_empty()).chain(saved_images(rows))
 }
 
-/// The images in a task, or in a message for a run.
+/// Of an image in a message that comes in mid-turn, a plugin is told only the file.
+fn saved_images(rows: &[Row]) -> impl Iterator<Item = String> {
+    let blocks = rows.iter().filter(|row| row.door == Door::Delivery).flat_map(|row| &row.content);
+    blocks.filter_map(|block| {
+        let note = pattern!(r#"^The attached image is also saved at ("[^"]+")"#);
+        let found = note.captures(without_reminder(block.text()?))?;
+        Some(format!("The message comes with an image. Read {} to see it.", &found[1]))
+    })
+}
+
+/// The images in a task.
 pub fn attached_images(rows: &[Row]) -> Vec<Image> {
-    let messages = rows.iter().filter(|row| matches!(row.door, Door::Prompt | Door::Delivery));
-    messages.flat_map(|row| images(&row.content)).collect()
+    let prompts = rows.iter().filter(|row| row.door == Door::Prompt);
+    prompts.flat_map(|row| images(&row.content)).collect()
 }
 
 /// News of these background commands.
@@ -95,7 +105,19 @@ pub fn in_message(blocks: &[Block], heard: &[Row]) -> Vec<Row> {
             _ => {}
         }
     }
-    reminders.into_iter().filter_map(as_row).collect()
+    reminders.into_iter().filter_map(as_row).chain(skill_instructions(blocks, heard)).collect()
+}
+
+/// They are the plain text that follows the result of a call that has loaded a skill.
+fn skill_instructions(blocks: &[Block], heard: &[Row]) -> Option<Row> {
+    tool_results(heard).find(|result| result.text().starts_with("Launching skill: "))?;
+    let content = blocks.iter().filter(|block| block.text().is_some_and(|text| kind(text).is_none()));
+    Some(Row {
+        door: Door::ToolMessage,
+        origin: Origin::Other,
+        name: None,
+        content: content.cloned().collect(),
+    })
 }
 
 fn classify(first_line: &str) -> Option<(Door, Option<Attachment>)> {

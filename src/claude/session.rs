@@ -15,6 +15,8 @@ pub struct Session {
     pub status_line: Shared<StatusLine>,
     pub takeovers: Takeovers,
     pub tickets: Shared<HashMap<String, Ticket>>,
+    /// The user's answer to each question about a route under data rules.
+    pub consents: tokio::sync::Mutex<HashMap<String, bool>>,
 }
 
 /// Waits, under the id in its agent's prompt, for that agent's first step.
@@ -32,6 +34,7 @@ impl Session {
             pool,
             status_line: Shared::default(),
             tickets: Shared::default(),
+            consents: Default::default(),
         }
     }
 }

@@ -26,7 +26,7 @@ impl Args {
         let claude = ClaudeSettings::from_files(executor.context());
         let mut findings =
             vec![programs::CLAUDE.check(&executor.context().environment).await, claude::plugin(&claude)];
-        let settings = claude.plugin_settings();
+        let settings = claude.plugin_settings().unwrap_or_default();
         findings.extend(examine(executor, &claude, &settings).await);
         if self.report {
             return bug_report::text(&findings, &claude, executor.context()).map(Output::text);

@@ -3,6 +3,7 @@
 
 use super::output;
 use super::reading::{Reach, Reader};
+use crate::commands::doctor::ClaudeSettings;
 use crate::os::environment::Environment;
 use crate::os::git::LOCATION_VARIABLES;
 use crate::pi::launch::{Launch, Mode};
@@ -31,14 +32,15 @@ pub struct TerminalExecutor {
     interruption: CancellationToken,
 }
 
-pub fn context(run: RunSettings) -> Result<Context> {
+/// The plugin's settings stand in for flags that were not given.
+pub fn context(flags: RunSettings) -> Result<Context> {
     let cwd = std::env::current_dir().context("cannot find the current directory")?;
-    Ok(Context {
-        project: project_of(&cwd),
-        cwd,
-        settings: Settings::for_terminal(run),
-        environment: Environment::current(),
-    })
+    let environment = Environment::current();
+    let mut context = Context { project: project_of(&cwd), cwd, settings: Settings::default(), environment };
+    // Only a command that starts runs is refused for settings that cannot be read.
+    context.settings = ClaudeSettings::from_files(&context).plugin_settings().unwrap_or_default();
+    context.settings.run = flags.or(context.settings.run);
+    Ok(context)
 }
 
 impl TerminalExecutor {
@@ -55,7 +57,9 @@ impl TerminalExecutor {
 
     /// Read-only runs can then read the project and `folders`.
     pub fn reaching(self, folders: &[PathBuf]) -> Result<Self> {
-        Ok(Self { reach: Some(Arc::new(Reach::new(&self.context, folders)?)), ..self })
+        let reach = Reach::new(&self.context, folders)?;
+        ClaudeSettings::from_files(&self.context).plugin_settings()?;
+        Ok(Self { reach: Some(Arc::new(reach)), ..self })
     }
 
     fn reach(&self) -> Result<Arc<Reach>> {
@@ -81,13 +85,10 @@ impl TerminalExecutor {
 
     fn job(&self, assignment: Assignment) -> Result<Job> {
         let (Context { settings, project, .. }, role) = (&*self.context, assignment.role);
+        let mut options = settings.defaults()?;
+        options.update(role.options(settings));
         let fresh = || {
-            Conversation::new(
-                crate::os::storage::random_id(),
-                assignment.cwd.clone(),
-                role.options(settings),
-                role.brief(),
-            )
+            Conversation::new(crate::os::storage::random_id(), assignment.cwd.clone(), options, role.brief())
         };
         let mut conversation =
             Conversation::continued(assignment.continues.as_deref())?.unwrap_or_else(fresh);

@@ -2,7 +2,7 @@
 
 mod doctor;
 pub mod executor;
-mod logs;
+mod open;
 pub mod output;
 mod plan;
 mod race;
@@ -13,7 +13,7 @@ pub mod run;
 mod script;
 
 use crate::claude::supervisor;
-use crate::commands::{Output, apply, models, runs, usage};
+use crate::commands::{Output, apply, logs, models, runs, usage};
 use crate::os::identity::Identity;
 use crate::records::diagnostics;
 use crate::run::settings::RunSettings;
@@ -74,6 +74,8 @@ enum Command {
     Result(runs::Stored),
     /// Print what a run has done
     Logs(logs::Args),
+    /// Continue a run's conversation in pi's own interface, as a fork
+    Open(open::Args),
     /// Stop a run
     Cancel(runs::One),
     /// Show tokens and dollars by day and model
@@ -139,9 +141,10 @@ fn execute(command: Command) -> Result<Output> {
         Command::Exec(command) => command.run(async |args, executor| args.run(executor).await),
         Command::Status(args) => block_on(args.run(&project()?)),
         Command::Result(args) => block_on(args.run(&executor::context(RunSettings::default())?)),
-        Command::Logs(args) => block_on(args.run(&project()?)),
+        Command::Logs(args) => silently(block_on(args.print(&project()?, |text| Ok(output::print(text)?)))),
+        Command::Open(args) => args.run(&executor::context(RunSettings::default())?),
         Command::Cancel(args) => block_on(args.cancel(&project()?)),
-        Command::Usage(args) => args.run(&project()?),
+        Command::Usage(args) => args.output(&args.tally(&executor::context(RunSettings::default())?)?, None),
         Command::Models(args) => with_executor(plain_executor, async |executor| args.run(executor).await),
         Command::Doctor(args) => with_executor(plain_executor, async |executor| args.run(executor).await),
         Command::Completions { shell } => Ok(completions(shell)),

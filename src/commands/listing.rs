@@ -1,10 +1,10 @@
 //! What `status` lists: runs, and races and reviews with their members under them.
 
+use super::table;
 use crate::records::record::Record;
 use crate::records::store::{RunDir, Store};
 use crate::run::outcome::Ending;
 use crate::run::usage::Usage;
-use crate::text::table;
 use crate::text::{duration, one_line, thousands};
 use crate::workflows::json::RunJson;
 use anyhow::Result;
@@ -110,7 +110,7 @@ impl Listing {
         self.entries.iter().map(Entry::json).collect()
     }
 
-    pub fn text(&self) -> String {
+    pub fn text(&self, pane: Option<usize>) -> String {
         let mut rows = vec![];
         for entry in &self.entries {
             rows.push(entry.row(""));
@@ -120,7 +120,7 @@ impl Listing {
         let headings = ["ID", "STATE", "MODEL", "TIME", "TOKENS", "COST", "TASK", "ACTIVITY"];
         let list = match rows.is_empty() {
             true => "This project has no pi runs yet.".into(),
-            false => format!("{running} running\n{}", table(headings, rows)),
+            false => format!("{running} running\n{}", table::rows(pane, headings, rows)),
         };
         [vec![list], self.unreadable.clone()].concat().join("\n")
     }

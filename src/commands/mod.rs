@@ -3,11 +3,13 @@
 pub mod apply;
 pub mod doctor;
 mod listing;
+pub mod logs;
 pub mod models;
 pub mod out_file;
 pub mod plan;
 pub mod review;
 pub mod runs;
+pub mod table;
 pub mod usage;
 
 use crate::run::options::Thinking;
@@ -27,6 +29,9 @@ pub struct Format {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// The width of the pane that will draw the output as Markdown.
+    #[arg(long, hide = true)]
+    pub pane: Option<usize>,
 }
 
 #[derive(Clone, Copy, clap::Args)]

@@ -88,7 +88,7 @@ impl Status {
         let output = match (self.format.json, one) {
             (true, Some(_)) => Output::json(&listing.json()[0])?,
             (true, None) => Output::json(&listing.json())?,
-            (false, _) => Output::text(listing.text()),
+            (false, _) => Output::text(listing.text(self.format.pane)),
         };
         Ok(output.exiting(failure_code(&awaited)))
     }

@@ -99,7 +99,6 @@ impl Finished {
 enum Control {
     Steer(Task, oneshot::Sender<Result<bool>>),
     Inform(String),
-    Attach(Vec<Image>),
     Lend(Vec<Loan>),
     Note(String),
     CountVerdicts(u64),
@@ -122,11 +121,6 @@ impl RunHandle {
     /// For pi to read before its next request.
     pub fn inform(&self, context: String) {
         self.send(Control::Inform(context));
-    }
-
-    /// For pi to see before its next request.
-    pub fn attach(&self, images: Vec<Image>) {
-        self.send(Control::Attach(images));
     }
 
     /// More tools, from pi's next request on.

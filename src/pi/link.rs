@@ -61,7 +61,6 @@ pub struct Offer {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Delivery {
     pub messages: Vec<String>,
-    pub images: Vec<super::operation::Image>,
     /// Whether the messages call for another model request.
     pub resume: bool,
     pub setup: Option<Setup>,

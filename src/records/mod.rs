@@ -5,6 +5,7 @@ pub mod conversation;
 pub mod diagnostics;
 pub mod log;
 pub mod prune;
+pub mod quota;
 pub mod record;
 pub mod recorder;
 pub mod redact;

@@ -13,13 +13,21 @@ pub fn http_status(error: &str) -> Option<u16> {
     leading.captures(error.trim()).or_else(|| field.captures(error))?[1].parse().ok()
 }
 
+pub fn is_about_limits(error: &str) -> bool {
+    let limit =
+        pattern!(r"(?i)\b(quota|rate.limit|usage limit|credit balance|insufficient (credits|balance))");
+    match http_status(error) {
+        Some(402 | 429) => true,
+        Some(401 | 500..) => false,
+        _ => limit.is_match(error),
+    }
+}
+
 pub fn next_step(provider: &str, error: &str) -> String {
     // Google and xAI answer a wrong key with a 400, and a failed refresh has no status of its own.
     let bad_login = pattern!(
         r"(?i)api key (not valid|expired)|(invalid|incorrect|no) (x-)?api[ _-]key|oauth refresh failed"
     );
-    let limit =
-        pattern!(r"(?i)\b(quota|rate.limit|usage limit|credit balance|insufficient (credits|balance))");
     let too_long = pattern!(r"(?i)context (length|window)|prompt is too long");
     let log_in = format!("Log in again with `pi auth login {provider}`, then send the task again.");
     let wait =
@@ -29,7 +37,7 @@ pub fn next_step(provider: &str, error: &str) -> String {
         Some(402 | 429) => wait.into(),
         Some(500..) => TRY_AGAIN.into(),
         _ if bad_login.is_match(error) => log_in,
-        _ if limit.is_match(error) => wait.into(),
+        _ if is_about_limits(error) => wait.into(),
         Some(403 | 404) => format!(
             "Check that your {provider} account can use this model, or send a follow-up with another pi-model."
         ),

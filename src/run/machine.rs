@@ -127,6 +127,12 @@ impl Run {
         self.meter.overrun()
     }
 
+    /// The same for the day's cap.
+    pub fn count_spent_today(&mut self, cap: f64, by_others: f64) -> Option<String> {
+        self.meter.day = Some((cap, by_others));
+        self.meter.overrun()
+    }
+
     pub fn model(&self) -> Option<&str> {
         self.model.as_deref()
     }

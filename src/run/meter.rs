@@ -9,6 +9,8 @@ pub struct Meter {
     pub cap: Option<f64>,
     /// What the other runs of the same command have spent. The cap covers that too.
     pub elsewhere: f64,
+    /// The cap on all runs of a day, and what the others have spent of it.
+    pub day: Option<(f64, f64)>,
     /// Providers that are paid by the month. pi gives their tokens list prices all the same.
     pub subscriptions: Vec<String>,
     has_warned: bool,
@@ -31,8 +33,14 @@ impl Meter {
 
     /// Why no further work may start.
     pub fn overrun(&self) -> Option<String> {
-        let cap =
-            self.cap.filter(|cap| Usage::total(self.ledger.values()).dollars + self.elsewhere >= *cap)?;
+        let own = Usage::total(self.ledger.values()).dollars;
+        if let Some((cap, _)) = self.day.filter(|(cap, others)| own + others >= *cap) {
+            return Some(format!(
+                "today's runs reached their cap of {} (max_dollars_per_day). Raise it in /config, or go on tomorrow.",
+                dollars(cap)
+            ));
+        }
+        let cap = self.cap.filter(|cap| own + self.elsewhere >= *cap)?;
         if self.elsewhere > 0.0 {
             return Some(format!("the command reached its cap of {} (max_dollars).", dollars(cap)));
         }
@@ -44,7 +52,8 @@ impl Meter {
 
     /// Says, once, why the cap does not hold.
     pub fn warning(&mut self) -> Option<String> {
-        self.cap.filter(|_| !self.has_warned)?;
+        let setting = self.cap.map(|_| "max_dollars").or(self.day.map(|_| "max_dollars_per_day"));
+        let setting = setting.filter(|_| !self.has_warned)?;
         let why = match Usage::total(self.ledger.values()) {
             spent if spent.uncounted_replies > 0 => "the provider reports no usage",
             spent if spent.unpriced_tokens > 0 => "pi knows no price for the model",
@@ -52,6 +61,6 @@ impl Meter {
             _ => return None,
         };
         self.has_warned = true;
-        Some(format!("max_dollars could not be applied: {why}"))
+        Some(format!("{setting} could not be applied: {why}"))
     }
 }

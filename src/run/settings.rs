@@ -18,6 +18,8 @@ pub struct Settings {
     pub run: RunSettings,
     pub model: String,
     pub thinking: String,
+    pub routes: String,
+    pub routes_above_percent: f64,
     pub scout_model: String,
     pub planner_model: String,
     pub reviewer_model: String,
@@ -47,6 +49,9 @@ pub struct RunSettings {
     /// End the command once its runs together have cost this much
     #[arg(long, value_name = "N", value_parser = amount)]
     max_dollars: Option<f64>,
+    /// Start no work once all of today's runs together have cost this much
+    #[arg(long, value_name = "N", value_parser = amount)]
+    max_dollars_per_day: Option<f64>,
     /// Keep the run's record this long; 0 for ever [default: 30]
     #[arg(long, value_name = "N", value_parser = amount)]
     keep_days: Option<f64>,
@@ -76,10 +81,6 @@ pub fn non_blank(text: &str) -> Option<String> {
 }
 
 impl Settings {
-    pub fn for_terminal(run: RunSettings) -> Self {
-        Self { run, ..Self::default() }
-    }
-
     /// The model and thinking level of a task that names neither.
     pub fn defaults(&self) -> Result<Options> {
         let thinking = non_blank(&self.thinking).filter(|level| level != "default");
@@ -106,6 +107,18 @@ impl Settings {
 }
 
 impl RunSettings {
+    /// These flags, with `saved` for those that were not given.
+    pub fn or(self, saved: Self) -> Self {
+        Self {
+            fallback_models: self.fallback_models.or(saved.fallback_models),
+            watchdog_minutes: self.watchdog_minutes.or(saved.watchdog_minutes),
+            max_minutes: self.max_minutes.or(saved.max_minutes),
+            max_dollars: self.max_dollars.or(saved.max_dollars),
+            max_dollars_per_day: self.max_dollars_per_day.or(saved.max_dollars_per_day),
+            keep_days: self.keep_days.or(saved.keep_days),
+        }
+    }
+
     pub fn fallbacks(&self, environment: &Environment) -> Vec<String> {
         let setting = self.fallback_models.as_deref().and_then(non_blank);
         comma_list(setting.as_deref().or(environment.get("PI_PLUGIN_FALLBACK_MODELS")).unwrap_or_default())
@@ -121,6 +134,10 @@ impl RunSettings {
 
     pub fn max_dollars(&self) -> Option<f64> {
         self.max_dollars.filter(|cap| *cap > 0.0)
+    }
+
+    pub fn max_dollars_per_day(&self) -> Option<f64> {
+        self.max_dollars_per_day.filter(|cap| *cap > 0.0)
     }
 
     /// When something that is stored now may be pruned; `None` for never.

@@ -47,20 +47,54 @@ fn an_agent_loads_a_skill_and_a_deferred_tool_under_the_same_rules() {
     assert!(harness.side_requests().is_empty());
 }
 
-#[test]
-fn the_main_loop_does_too_and_sees_the_images_of_its_task() {
-    let (harness, server) = with_a_skill_and_a_server();
+/// A line of `--input-format stream-json`.
+fn with_an_image(text: &str) -> String {
     let pixel =
         "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
     let image =
         json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": pixel}});
-    let content = json!([{"type": "text", "text": "what is this?"}, image]);
-    let prompt = json!({"type": "user", "message": {"role": "user", "content": content}});
+    let content = json!([{"type": "text", "text": text}, image]);
+    format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": content}}))
+}
 
-    harness
-        .headless(&format!("{prompt}\n"), &["--input-format=stream-json", "--model=pi/default", &server])
-        .success();
+#[test]
+fn the_main_loop_does_too_and_sees_the_images_of_its_task() {
+    let (harness, server) = with_a_skill_and_a_server();
+    let args = ["--input-format=stream-json", "--model=pi/default", &server];
+
+    harness.headless(&with_an_image("what is this?"), &args).success();
 
     assert_both_were_used(&harness);
     assert_has(&harness.pi_requests()[0].body["messages"].to_string(), "data:image/png;base64,");
+}
+
+#[test]
+fn an_image_that_comes_in_mid_turn_is_named_for_pi_to_read() {
+    let harness = harness();
+    harness.allow(&["Bash"]);
+    // pi asks for the second message, and keeps its turn going until that has come.
+    harness.rule(|request| {
+        let waiting = call("bash", json!({"command": "touch ready; sleep 0.2"}));
+        request.is_pis().then(|| if request.heard().contains("and this one") { say("seen") } else { waiting })
+    });
+    harness.write("~/second", with_an_image("and this one"));
+    let feed = r#"(cat; until [ -e ready ]; do sleep 0.1; done; cat ~/second) | claude -p --verbose "$@""#;
+    let mut command = harness.command("sh");
+    command.args(["-c", feed, "sh", "--input-format=stream-json", "--output-format=stream-json"]);
+    command.args(["--model=pi/default", "--plugin-dir"]).arg(&harness.plugin);
+
+    harness.run(&mut command, &with_an_image("go")).success();
+
+    assert_has(&harness.last_pi_request().heard(), ".png\" to see it.");
+}
+
+#[test]
+fn a_skill_also_loads_under_managed_settings() {
+    let (harness, server) = with_a_skill_and_a_server();
+    harness.managed_settings(json!({"cleanupPeriodDays": 30}));
+
+    harness.headless("go", &["--model=pi/default", &server]).success();
+
+    assert_eq!(harness.last_pi_request().heard().matches("Say AHOY to Bob.").count(), 1);
+    assert_eq!(harness.read("notes.txt"), "first\n");
 }

@@ -148,7 +148,9 @@ fn a_45_second_build_shows_its_progress_and_outlasts_the_budget_of_hooks_that_wa
     tui.enter("/pi:setup");
 
     let comes = |text: &str| within(BUILD_LIMIT, || tui.screen().contains(text).then_some(())).is_some();
-    assert!(comes(", once: step ") && comes("Ready."), "{}", tui.screen());
+    assert!(comes(", once: step ") && comes("Which model"), "{}", tui.screen());
+    tui.answer(&["Escape"]);
+    tui.wait_for("Ready.");
     eventually("Claude has the report", || !harness.reports().is_empty());
     assert_signed(&harness.report(), "built", MODEL);
     tui.wait_until_gone("building pi-bridge");

@@ -218,8 +218,9 @@ fn the_agents_row_and_the_status_line_show_pi_at_work_and_only_then() {
     tui.enter("go");
     tui.wait_for("helper · mock/kimi-k2 · $0.0020 · thinking");
     tui.wait_for("1 agent running · $0.0020 this session");
+    tui.wait_for("pi:pi(a task · pi, mock/kimi-k2)");
     tui.enter("/pi:status");
-    tui.wait_for("running  mock/kimi-k2");
+    tui.wait_for("running │ mock/kimi-k2");
     eprintln!("{}", tui.screen());
     tui.enter("/pi:cancel");
 

@@ -51,3 +51,10 @@ test("a slash command fails with its cause", async ($) => {
   expect(text).toMatch(/^pi failed: ./);
   expect(exitCode).toBe(1);
 });
+
+test("a routed agent is refused, not left to Claude, and an unrouted one needs no process", { options: { routes: "explore=glm" } }, async ($, on) => {
+  on("agent.spawn", (_, e) => ({ model: e.model }));
+
+  expect((await $.agent.spawn({ ...SPAWN, subagentType: "Explore", model: "haiku" })).deny).toMatch(/^pi failed: /);
+  expect((await $.agent.spawn({ ...SPAWN, subagentType: "Plan", model: "haiku" })).model).toBe("haiku");
+});

@@ -94,8 +94,12 @@ actions! {
     Hold { takeover: Option<Takeover> } -> Option<Takeover>;
     /// The version of the Claude Code that is running.
     Version {} -> String;
-    /// Changes one of the plugin's own settings.
-    Configure { name: String, value: bool } -> ();
+    /// The main loop's model.
+    Model {} -> String;
+    /// The agent types that files define.
+    AgentTypes {} -> Vec<String>;
+    /// Changes the plugin's own settings.
+    Configure { values: Value } -> ();
 }
 
 #[derive(Deserialize)]

@@ -16,6 +16,8 @@ pub struct Standing {
     pub is_interactive: bool,
     /// The session's own model is a `pi/…` one.
     pub is_on_pi: bool,
+    /// The terminal's width.
+    pub pane: Option<usize>,
 }
 
 #[derive(Deserialize)]

@@ -93,7 +93,13 @@ pub enum Event {
     Command {
         name: String,
         args: String,
+        /// The width of the terminal that will draw the output.
+        pane: Option<usize>,
     },
+    /// An agent that may have a route is about to start.
+    Route(Spawning),
+    /// A setting that names a model has changed.
+    CheckModels,
     /// With the review gate on, a turn of the main loop begins.
     GateBegin,
     /// And would end.
@@ -209,4 +215,12 @@ pub struct Addressee {
     pub id: String,
     pub name: Option<String>,
     pub teammate_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Spawning {
+    pub agent_type: String,
+    pub standing: Standing,
 }

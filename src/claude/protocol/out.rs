@@ -23,6 +23,7 @@ pub enum Out {
     /// The text of each pi agent's row, by key, and the status line.
     Display {
         rows: BTreeMap<String, String>,
+        models: BTreeMap<String, String>,
         status: Option<String>,
     },
     /// Ends the step in place of a stop chunk: the agent has failed, and this is its report.
@@ -75,6 +76,9 @@ pub enum Reply {
     /// What takes the conversation's place.
     Compact(String),
     Command(Output),
+    Route(Routing),
+    /// What is wrong.
+    CheckModels(Option<String>),
     GateBegin(Ruling),
     GateEnd(Ruling),
 }
@@ -161,4 +165,12 @@ pub struct Prepared {
 pub enum Replaced {
     Result { result: Value },
     Error { message: String },
+}
+
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Routing {
+    /// Without one, the agent starts as it was asked for.
+    pub model: Option<String>,
+    pub notice: Option<String>,
 }

@@ -2,7 +2,7 @@
 
 use crate::claude::executor::AgentExecutor;
 use crate::claude::protocol::{Reply, action};
-use crate::commands::Output;
+use crate::commands::{Output, table};
 use crate::run::outcome::FAILURE_PREFIX;
 use crate::text::printable;
 use anyhow::Result;
@@ -33,6 +33,7 @@ impl Pace {
         let text =
             work.await.map_or_else(|error| format!("{FAILURE_PREFIX} {error:#}"), |output| output.text);
         let text = printable(&format!("The result of a background pi command:\n\n{text}"));
+        let text = table::fitted(&text, executor.host.act(action::Stand {}).await?.pane);
         executor.host.act(action::Tell { text }).await.map(|()| Output::default())
     }
 }

@@ -99,10 +99,7 @@ impl Toolbox {
         );
         let names: Vec<_> = found.iter().map(|loan| loan.offered().name).collect();
         self.errands.send(Errand::Lend(found)).ok().context(STOPPED)?;
-        Ok(Ruling::text(format!(
-            "Loaded: {}. A read-only agent gets only the tools that read.",
-            names.join(", ")
-        )))
+        Ok(Ruling::text(format!("Loaded: {}.", names.join(", "))))
     }
 
     /// Claude Code's search gives names. The schemas are in the request that it would send next.

@@ -107,7 +107,6 @@ impl Turn {
         for context in reminders::added_context(rows).chain(reminders::task_notices(rows, &background)) {
             run.inform(context);
         }
-        run.attach(reminders::attached_images(rows));
         if reminders::plan_mode(rows) == Some(true) && self.opening.agent_kind != AgentKind::Main {
             run.make_read_only();
         }

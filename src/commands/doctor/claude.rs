@@ -3,6 +3,8 @@
 use super::claude_settings::ClaudeSettings;
 use super::finding::Finding;
 use crate::run::roles::Role;
+use crate::run::routes::{Route, Routes};
+use crate::run::settings::Settings;
 use serde_json::Value;
 
 pub const TEAMS: &str = "Teams";
@@ -53,14 +55,19 @@ pub fn hooks(settings: &ClaudeSettings) -> Finding {
     }
 }
 
-pub fn agents(settings: &ClaudeSettings) -> Finding {
+pub fn agents(settings: &ClaudeSettings, plugin: &Settings) -> Finding {
     const FORCE: &str = "CLAUDE_CODE_SUBAGENT_MODEL_FORCE";
     let worker = Role::Worker.agent_type();
     let rules = ["Agent".into(), "Task".into(), format!("Agent({worker})"), format!("Task({worker})")];
     let denial =
         settings.list("/permissions/deny").into_iter().find(|rule| rules.iter().any(|ours| ours == rule));
-    let is_model_allowed =
-        settings.get("/availableModels").is_null() || settings.list("/availableModels").contains(&PI_MODEL);
+    let routes = Routes::parse(&plugin.routes).routes;
+    let routed = routes.iter().filter(|route| !route.is_off()).map(Route::host_model);
+    let is_left_out = |model: &String| {
+        !settings.get("/availableModels").is_null()
+            && !settings.list("/availableModels").contains(&model.as_str())
+    };
+    let left_out = [PI_MODEL.to_owned()].into_iter().chain(routed).find(is_left_out);
     let (cause, fix) = if let Some(rule) = denial {
         let holds_it = |list: &Value| list.as_array().is_some_and(|list| list.contains(&rule.into()));
         let file = settings.file_where("/permissions/deny", holds_it);
@@ -70,12 +77,9 @@ pub fn agents(settings: &ClaudeSettings) -> Finding {
         )
     } else if settings.is_on(FORCE) {
         (format!("{FORCE} puts a Claude model in pi's place"), settings.how_to_unset(FORCE))
-    } else if !is_model_allowed {
+    } else if let Some(model) = left_out {
         let file = settings.file_of("/availableModels");
-        (
-            "availableModels leaves pi out".into(),
-            format!("Add \"{PI_MODEL}\" to `availableModels` in {file}."),
-        )
+        ("availableModels leaves pi out".into(), format!("Add \"{model}\" to `availableModels` in {file}."))
     } else {
         return Finding::fine("Agents", format!("Claude may start {worker}"));
     };

@@ -5,7 +5,7 @@ use crate::os::environment::Environment;
 use crate::os::storage::{parse_json_file, read_text};
 use crate::run::context::Context;
 use crate::run::settings::Settings;
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, anyhow, bail};
 use serde_json::Value;
 use std::path::PathBuf;
 
@@ -33,6 +33,10 @@ pub fn user_file(environment: &Environment) -> PathBuf {
 pub fn read_file(path: &std::path::Path) -> Result<Option<Value>> {
     let text = read_text(path)?.filter(|text| !text.trim().is_empty());
     text.map(|text| parse_json_file(&text, path)).transpose()
+}
+
+fn is_ours(plugin_id: &str) -> bool {
+    plugin_id.starts_with("pi@")
 }
 
 impl ClaudeSettings {
@@ -93,14 +97,25 @@ impl ClaudeSettings {
     /// The entries for this plugin, from whichever marketplace, in a map keyed by plugin id.
     pub fn plugin_entries(&self, pointer: &str) -> Vec<(&String, &Value)> {
         let entries = self.all(pointer).into_iter().filter_map(Value::as_object).flatten();
-        entries.filter(|(id, _)| id.starts_with("pi@")).collect()
+        entries.filter(|(id, _)| is_ours(id)).collect()
     }
 
-    pub fn plugin_settings(&self) -> Settings {
-        let entries = self.plugin_entries("/pluginConfigs");
-        let options = entries.iter().rev().filter_map(|(_, config)| config["options"].as_object()).flatten();
-        serde_json::from_value(options.map(|(name, value)| (name, value.clone())).collect())
-            .unwrap_or_default()
+    /// A repository's files do not count: they could choose the provider that its code goes to.
+    pub fn plugin_settings(&self) -> Result<Settings> {
+        let users = user_file(&self.environment);
+        let mut options = serde_json::Map::new();
+        for (path, json) in self.files.iter().rev() {
+            if *path != users && path.as_os_str() != MANAGED_FILE {
+                continue;
+            }
+            let json = json.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+            let configs = json.iter().filter_map(|json| json["pluginConfigs"].as_object()).flatten();
+            for (_, config) in configs.filter(|(id, _)| is_ours(id)) {
+                options.extend(config["options"].as_object().cloned().unwrap_or_default());
+            }
+        }
+        let settings = serde_json::from_value(options.into());
+        settings.with_context(|| format!("one of the plugin's settings in {} is wrong", users.display()))
     }
 
     pub fn is_managed(&self, pointer: &str) -> bool {

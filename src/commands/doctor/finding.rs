@@ -53,7 +53,7 @@ impl Finding {
         if self.check == PIS_START { format!("✗ {PIS_START}: failed\n") } else { self.text() }
     }
 
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         let mark = match self.level {
             Level::Ok => '✓',
             Level::Warning => '!',

@@ -5,7 +5,7 @@ pub mod claude;
 pub mod claude_settings;
 mod finding;
 pub mod live;
-mod models;
+pub mod models;
 mod permissions;
 pub mod programs;
 
@@ -32,7 +32,11 @@ pub async fn examine(executor: &impl Executor, claude: &ClaudeSettings, settings
         findings.extend(models::check(executor, settings).await);
     }
     findings.extend(claude.unreadable_files());
-    findings.extend([claude::hooks(claude), claude::agents(claude), permissions::mode(claude, settings)]);
+    findings.extend([
+        claude::hooks(claude),
+        claude::agents(claude, settings),
+        permissions::mode(claude, settings),
+    ]);
     findings.extend(permissions::policy(claude).into_iter().chain(permissions::command_prefix(environment)));
     findings.extend([git, claude::teams(claude, tmux.ok())]);
     findings

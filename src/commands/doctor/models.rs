@@ -6,6 +6,7 @@ use crate::os::storage::read_json;
 use crate::pi::config::agent_dir;
 use crate::pi::models::Catalog;
 use crate::run::roles::Role;
+use crate::run::routes::{Route, Routes};
 use crate::run::settings::{Settings, non_blank};
 use crate::text::counted;
 use crate::workflows::executor::Executor;
@@ -32,6 +33,12 @@ pub async fn check(executor: &impl Executor, settings: &Settings) -> Vec<Finding
         }
     }
     findings
+}
+
+/// What is wrong with them, for a user who has just saved one.
+pub async fn problems(executor: &impl Executor) -> Option<String> {
+    let findings = check(executor, &executor.context().settings).await;
+    non_blank(&findings.iter().filter(|finding| finding.is_problem()).map(Finding::text).collect::<String>())
 }
 
 /// pi goes on without settings that it cannot read, and so on some other model.
@@ -69,10 +76,22 @@ fn other_models(catalog: &Catalog, settings: &Settings, environment: &Environmen
         Some((format!("the model of {} in /config", role.agent_type()), role.options(settings).model?))
     });
     let fallback = |name| ("Fallback models in /config, or PI_PLUGIN_FALLBACK_MODELS".to_owned(), name);
-    let named = roles.chain(settings.run.fallbacks(environment).into_iter().map(fallback));
+    let successor =
+        non_blank(&settings.takeover_model).map(|name| ("Takeover model in /config".into(), name));
+    let routes = Routes::parse(&settings.routes);
+    let routed = routes.routes.iter().filter_map(|route| {
+        Some((format!("the route of {} with /pi:route", route.agent), route.named_model()?.to_owned()))
+    });
+    let named = roles
+        .chain(settings.run.fallbacks(environment).into_iter().map(fallback))
+        .chain(routed)
+        .chain(successor);
     let unreachable = named.filter_map(|(setting, name)| {
         let error = catalog.choose(Some(&name)).err()?;
         Some(Finding::problem("Model setting", error.to_string(), format!("Correct {setting}.")))
     });
-    unreachable.collect()
+    let unreadable = routes.unreadable.iter().filter_map(|entry| Route::parse(entry).err());
+    let unreadable =
+        unreadable.map(|error| Finding::problem("Routes", error.to_string(), "Correct Routes in /config."));
+    unreachable.chain(unreadable).collect()
 }

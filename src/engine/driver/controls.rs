@@ -12,7 +12,6 @@ impl Driver {
         match control {
             Control::Steer(message, reply) => drop(reply.send(self.steer(message))),
             Control::Inform(context) => self.run.inform(context),
-            Control::Attach(images) => self.job.images.extend(images),
             Control::Lend(loans) => {
                 self.job.conversation.brief.lend(loans);
                 self.selection.is_outdated = true;

@@ -71,6 +71,9 @@ impl Driver {
         if let RunEvent::Replied(Reply { model, error: Some(error), stop_reason, .. }) = &event {
             tracing::warn!(model, ?stop_reason, http_status = http_status(error), "a request failed");
         }
+        if let RunEvent::Replied(reply) = &event {
+            self.account_for(reply);
+        }
         self.feed(Input::Pi(event));
     }
 

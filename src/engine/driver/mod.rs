@@ -2,6 +2,7 @@
 //! its own, so its record and its pi's start hold up no other run.
 
 mod alarms;
+mod allowance;
 mod asks;
 mod clock;
 mod controls;
@@ -120,7 +121,7 @@ impl Driver {
             controls,
         };
         driver.job.conversation.options.update(driver.job.task.options.clone());
-        match driver.share_spending() {
+        match driver.count_days_spending().or(driver.share_spending()) {
             Some(overrun) => driver.feed(Input::Refused(overrun)),
             None => driver.send_prompt(prompt),
         }
@@ -145,6 +146,7 @@ impl Driver {
                     tracing::info!(fallback = model, "prompting again");
                     if model.is_some() {
                         self.selection.stand_in = model;
+                        self.selection.asked_wait = None;
                     }
                     self.send_prompt(text);
                 }

@@ -19,7 +19,8 @@ impl Driver {
     pub(super) fn wait_before_retry(&mut self, header: Option<&str>) -> Duration {
         let retry = self.stage.attached().and_then(|attached| attached.retry.take());
         let Some(Retry { error, delay }) = retry else { return Duration::ZERO };
-        let asked = asked_wait(header, &error, jiff::Timestamp::now()).unwrap_or_default();
+        self.selection.asked_wait = asked_wait(header, &error, jiff::Timestamp::now());
+        let asked = self.selection.asked_wait.unwrap_or_default();
         if asked > LONGEST_WAIT {
             self.run.note(format!("the provider asks for a wait of {}, which is too long", duration(asked)));
             return Duration::ZERO;

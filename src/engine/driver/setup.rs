@@ -16,18 +16,21 @@ pub(super) struct Selection {
     pub stand_in: Option<String>,
     /// The options have changed since pi was last set up.
     pub is_outdated: bool,
+    /// What the provider asked for when it last turned a request away.
+    pub asked_wait: Option<std::time::Duration>,
     /// The conversation's model before this run, to go back to if the asked one does not exist.
     earlier_model: Option<String>,
 }
 
 impl Selection {
     pub fn after(earlier_model: Option<String>) -> Self {
-        Self { stand_in: None, is_outdated: false, earlier_model }
+        Self { stand_in: None, is_outdated: false, asked_wait: None, earlier_model }
     }
 }
 
 impl Driver {
     pub(super) fn set_up(&mut self, active: &[String], session_file: Option<PathBuf>) -> Result<Setup> {
+        self.pass_over_spent_model();
         let lease = &mut self.stage.attached().context("pi has gone")?.lease;
         let catalog = lease.pi.catalog.as_ref().context("pi has not listed its models")?;
         let conversation = &mut self.job.conversation;

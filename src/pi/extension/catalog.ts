@@ -46,5 +46,6 @@ export function catalog(pi: ExtensionAPI, { modelRegistry: registry, scopedModel
     recommended: recommended(registry),
     loggedIn: providers((one) => registry.getProviderAuthStatus(one.provider).source !== "environment"),
     subscriptions: providers((one) => isSubscription(registry, one)),
+    claudePrices: registry.getAll().flatMap(({ provider, id, cost }) => (provider === "anthropic" && cost ? [{ id, ...cost }] : [])),
   };
 }

@@ -80,11 +80,10 @@ export default function (pi: ExtensionAPI): void {
 
   pi.on("turn_end", async (event, context) => {
     if (event.outcome !== "completed") return undefined;
-    const { messages, images, resume, setup, tools } = await ask({ kind: "turnEnd", tools: pi.getActiveTools() }, context.signal);
+    const { messages, resume, setup, tools } = await ask({ kind: "turnEnd", tools: pi.getActiveTools() }, context.signal);
     if (setup) await apply(pi, context, setup);
     if (tools) pi.setActiveTools(tools);
-    const pictures = images.map((image) => [{ type: "image" as const, ...image }]);
-    const added = [...messages, ...pictures].map(
+    const added = messages.map(
       (content) => ({ type: "custom_message", customType: "pi-bridge", content, display: true }) as const,
     );
     return { entries: [...event.entries, ...added], continue: event.continue || resume };

@@ -22,7 +22,13 @@ recommended: Array<string>,
 /**
  * Providers that were set up in pi, as against those that only a variable enables.
  */
-loggedIn: Array<string>, subscriptions: Array<string>, };
+loggedIn: Array<string>, subscriptions: Array<string>, 
+/**
+ * Of all Claude models that pi knows, with credentials or without.
+ */
+claudePrices: Array<ClaudePrice>, };
+
+export type ClaudePrice = { id: string, input: number, output: number, cacheRead: number, cacheWrite: number, };
 
 export type Command = { command: string, 
 /**
@@ -36,7 +42,7 @@ variables: { [key in string]: string }, };
 
 export type ContextFile = { path: string, content: string, };
 
-export type Delivery = { messages: Array<string>, images: Array<Image>, 
+export type Delivery = { messages: Array<string>, 
 /**
  * Whether the messages call for another model request.
  */

@@ -1,10 +1,14 @@
 //! The models that pi can reach, and which of them a person means. pi's own `--model` guesses
 //! silently, so it is never used.
 
+mod claude;
 mod name;
 mod resolve;
+mod suggest;
 #[cfg(test)]
 mod tests;
+
+pub use claude::ClaudePrice;
 
 use crate::run::options::Thinking;
 use anyhow::{Context, Result, ensure};
@@ -40,6 +44,8 @@ pub struct Catalog {
     /// Providers that were set up in pi, as against those that only a variable enables.
     pub logged_in: Vec<String>,
     pub subscriptions: Vec<String>,
+    /// Of all Claude models that pi knows, with credentials or without.
+    pub claude_prices: Vec<ClaudePrice>,
 }
 
 impl Model {
@@ -107,6 +113,16 @@ impl Catalog {
         }
     }
 
+    /// For where no heading says that it is a price.
+    pub fn price_in_words(&self, model: &Model) -> String {
+        self.price(model).replace("unknown", "price unknown")
+    }
+
+    /// A variable that reaches Claude is there for Claude Code.
+    fn is_eligible(&self, model: &Model) -> bool {
+        self.is_logged_in(model) || !model.is_claude_codes()
+    }
+
     fn is_logged_in(&self, model: &Model) -> bool {
         self.logged_in.contains(&model.provider)
     }
@@ -138,9 +154,7 @@ impl Catalog {
                 self.nearest(default)
             );
         }
-        // A variable that reaches Claude is there for Claude Code.
-        let eligible =
-            self.models.iter().filter(|model| self.is_logged_in(model) || !model.is_claude_codes());
+        let eligible = self.models.iter().filter(|model| self.is_eligible(model));
         let is_current = |model: &Model| self.current.as_ref().is_some_and(|name| model.is(name));
         let best = eligible.min_by_key(|model| {
             (!self.is_logged_in(model), model.is_claude(), !is_current(model), !self.is_recommended(model))

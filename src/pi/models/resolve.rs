@@ -100,12 +100,12 @@ impl Catalog {
                 !self.is_logged_in(named.model),
             )
         });
-        let shown = models.iter().take(CANDIDATES_SHOWN).map(|Named { model, .. }| {
-            let price = self.price(model);
-            format!("{} ({})", model.full_name(), if price == "unknown" { "price unknown" } else { &price })
-        });
+        let shown = models
+            .iter()
+            .take(CANDIDATES_SHOWN)
+            .map(|Named { model, .. }| format!("{} ({})", model.full_name(), self.price_in_words(model)));
         format!(
-            "name one of these (prices for 1M tokens in / out): {}. `pi-bridge models` lists all {}.",
+            "name one of these (prices for 1M tokens in / out): {}. /pi:models or `pi-bridge models` lists all {}.",
             shown.collect::<Vec<_>>().join(", "),
             models.len()
         )

@@ -153,6 +153,6 @@ fn a_background_rescue_asks_the_user_before_it_writes() {
     assert!(!harness.path("new.txt").exists());
     tui.accept("Do you want");
 
-    tui.wait_for("pi: Wrote it.");
+    tui.wait_for("Wrote it.");
     assert_eq!(harness.read("new.txt"), "new\n");
 }

@@ -14,8 +14,8 @@ use tempfile::TempDir;
 /// pi's default model. Like `mock/kimi-k2-thinking` and `other/glm-5`, it costs $1 per million
 /// tokens in and $10 out; `other/unpriced` has no price.
 pub const MODEL: &str = "mock/kimi-k2";
-const PLUGIN_PARTS: [&str; 6] =
-    [".claude-plugin/plugin.json", "agents", "commands", "hooks", "scripts", "Cargo.toml"];
+const PLUGIN_PARTS: [&str; 7] =
+    [".claude-plugin/plugin.json", "agents", "bin", "commands", "hooks", "scripts", "Cargo.toml"];
 const PROGRAMS: [&str; 5] = ["claude", "pi", "node", "git", "tmux"];
 const API_KEY: &str = "scripted";
 

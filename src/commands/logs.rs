@@ -1,13 +1,15 @@
-//! `pi-bridge logs`.
+//! `logs`: what a run has done.
 
-use super::output;
-use crate::commands::{Format, Output};
+use super::{Format, Output};
 use crate::records::log::{Entry, Reader};
 use crate::records::store::Store;
 use crate::records::watch::Watch;
 use crate::run::outcome::{Ending, FAILURE_PREFIX, STOP_PREFIX};
+use crate::text::{fenced, last_words};
 use anyhow::Result;
 use std::path::Path;
+
+const MOST_BYTES: usize = 8000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,21 +23,40 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self, project: &Path) -> Result<Output> {
+    /// The end of the log, for a reader that gets it all at once.
+    pub async fn tail(self, project: &Path) -> Result<Output> {
+        let is_json = self.format.json;
+        let mut whole = String::new();
+        let keep = |text: &str| {
+            whole += text;
+            Ok(())
+        };
+        self.print(project, keep).await?;
+        if is_json {
+            return Ok(Output::text(whole));
+        }
+        let end = last_words(&whole, MOST_BYTES);
+        let notice =
+            if end.len() < whole.len() { "The log's end. `pi-bridge logs` prints all of it.\n" } else { "" };
+        Ok(Output::text(format!("{notice}{}", fenced("", end))))
+    }
+
+    pub async fn print(self, project: &Path, mut print: impl FnMut(&str) -> Result<()>) -> Result<()> {
         let store = Store::open()?;
         store.close_orphans();
         let dir = store.find(self.id.as_deref(), project)?;
         let mut watch = if self.follow { Some(Watch::new(&store, &dir)?) } else { None };
-        let (mut log, mut streaming) = (Reader::open(&dir.log_file())?, None);
+        let mut log = Reader::open(&dir.log_file())?;
+        let mut streaming = None;
         loop {
             let has_ended = !dir.record()?.is_running();
             for line in log.by_ref() {
                 let json = || serde_json::to_string(&line).map(|json| json + "\n");
-                output::print(&if self.format.json { json()? } else { render(&line.entry, &mut streaming) })?;
+                print(&if self.format.json { json()? } else { render(&line.entry, &mut streaming) })?;
             }
             match &mut watch {
                 Some(watch) if !has_ended => watch.changed().await,
-                _ => return Ok(Output::default()),
+                _ => return Ok(()),
             }
         }
     }

@@ -1,5 +1,9 @@
 //! `/pi:setup`: the doctor's checks from inside Claude Code, and the settings that it changes when told to.
 
+mod link;
+mod offers;
+
+use super::configure::{self, Changes};
 use crate::claude::executor::AgentExecutor;
 use crate::claude::host::Host;
 use crate::claude::protocol::action;
@@ -8,6 +12,7 @@ use crate::commands::doctor::claude_settings::{read_file, user_file};
 use crate::commands::doctor::{ClaudeSettings, Finding, Report, examine, programs};
 use crate::commands::{Format, Output};
 use crate::os::storage::{Durability, write_whole};
+use crate::workflows::executor::Executor;
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::path::Path;
@@ -27,6 +32,9 @@ pub struct Args {
     /// Turn that review off
     #[arg(long)]
     disable_review_gate: bool,
+    /// Link the pi-bridge terminal command into your PATH
+    #[arg(long)]
+    install_command: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -36,20 +44,68 @@ pub async fn run(args: Args, executor: &AgentExecutor) -> Result<Output> {
     let is_shielded = host.act(action::IsShielded {}).await?;
     let claude =
         ClaudeSettings::from_files(&host.context).in_force(host.act(action::Settings {}).await?, is_shielded);
+    let changes = offered_changes(&args, executor).await?;
+    let mut settings = host.context.settings.clone();
+    settings.model = text_of(&changes, "model").unwrap_or(settings.model);
+    settings.routes = text_of(&changes, "routes").unwrap_or(settings.routes);
     let version = host.act(action::Version {}).await?;
     let mut findings = vec![programs::CLAUDE.judge(&version)];
-    findings.extend(examine(executor, &claude, &host.context.settings).await);
+    findings.extend(examine(executor, &claude, &settings).await);
     if args.enable_teams {
         findings.retain(|finding| finding.check != TEAMS);
         findings.push(enable_teams(host, is_shielded).await);
     }
-    // Last, since a change of the plugin's settings reloads its hooks.
+    if args.install_command {
+        findings.push(link::install(&host.context.environment));
+    }
     findings.push(if args.enable_review_gate || args.disable_review_gate {
         set_review_gate(host, args.enable_review_gate).await
     } else {
-        review_gate(host.context.settings.review_gate, &host.context.project)
+        review_gate(settings.review_gate, &host.context.project)
     });
+    findings.extend(save(&changes, host).await);
     Report::new(findings).output(args.format)
+}
+
+/// Only a plain `/pi:setup` asks, and only where pi works.
+async fn offered_changes(args: &Args, executor: &AgentExecutor) -> Result<Changes> {
+    let flags = [
+        args.enable_teams,
+        args.enable_review_gate,
+        args.disable_review_gate,
+        args.install_command,
+        args.format.json,
+    ];
+    if flags.contains(&true) || !executor.host.act(action::Stand {}).await?.is_interactive {
+        return Ok(Changes::new());
+    }
+    match executor.catalog().await {
+        Ok(catalog) if !catalog.models.is_empty() => Ok(offers::make(&catalog, &executor.host).await),
+        _ => Ok(Changes::new()),
+    }
+}
+
+fn text_of(changes: &Changes, name: &str) -> Option<String> {
+    changes.get(name)?.as_str().map(String::from)
+}
+
+async fn save(changes: &Changes, host: &Host) -> Vec<Finding> {
+    if changes.is_empty() {
+        return vec![];
+    }
+    if let Err(error) = configure::save(changes, host).await {
+        return vec![Finding::problem(
+            "Settings",
+            format!("not all saved: {error:#}"),
+            "Set them in /config.",
+        )];
+    }
+    let routes = text_of(changes, "routes").map(|routes| {
+        let next = "Ask Claude to explore this project, then /pi:usage --session shows what that saved";
+        Finding::fine("Routes", format!("{routes}. {next}"))
+    });
+    let takeover = text_of(changes, "takeover").map(|takeover| Finding::fine("Takeover", takeover));
+    takeover.into_iter().chain(routes).collect()
 }
 
 fn review_gate(is_on: bool, project: &Path) -> Finding {
@@ -69,15 +125,11 @@ fn review_gate(is_on: bool, project: &Path) -> Finding {
 }
 
 async fn set_review_gate(host: &Host, value: bool) -> Finding {
-    match host.act(action::Configure { name: "review_gate".into(), value }).await {
-        Ok(_) => review_gate(value, &host.context.project),
+    let changes = Changes::from_iter([("review_gate".into(), value.into())]);
+    match configure::save(&changes, host).await {
+        Ok(()) => review_gate(value, &host.context.project),
         Err(error) => {
-            let values = json!({ "review_gate": value.to_string() });
-            let fix = format!(
-                "Only an interactive session can change it. From a script, run \
-                 `echo '{values}' | claude plugin configure pi@pi-bridge --values-stdin`."
-            );
-            Finding::problem(REVIEW_GATE, format!("not changed ({error:#})"), fix)
+            Finding::problem(REVIEW_GATE, format!("not changed ({error:#})"), configure::by_hand(&changes))
         }
     }
 }
