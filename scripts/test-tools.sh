@@ -4,7 +4,7 @@ source scripts/tools.sh
 
 ACTIONLINT_VERSION=1.7.12
 # shellcheck disable=SC2034 # test.sh reads it
-OLDEST_CLAUDE=2.1.339
+OLDEST_CLAUDE=2.1.346
 MACOS_TARGET=aarch64-apple-darwin
 # conda-forge has that target for this version of Rust, and not for every one.
 MACOS_RUST=1.96.0

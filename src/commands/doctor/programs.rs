@@ -21,7 +21,7 @@ pub struct Program {
 pub const CLAUDE: Program = Program {
     title: "Claude Code",
     command: "claude",
-    oldest: "2.1.339",
+    oldest: "2.1.346",
     install: "npm install -g @anthropic-ai/claude-code",
     update: "claude update",
 };
