@@ -79,18 +79,18 @@ conda_install() {
   micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
 }
 
-# A subshell, since it may use another Rust.
-clippy_for_macos() (
-  dir=$tools/rust-macos-$MACOS_RUST
+clippy_for_macos() {
+  local dir=$tools/rust-macos-$MACOS_RUST path=$PATH
   if command -v micromamba >/dev/null; then
     [ -x "$dir/bin/cargo-clippy" ] || conda_install "$dir" "rust=$MACOS_RUST" "rust-std-$MACOS_TARGET=$MACOS_RUST" >&2
-    PATH=$dir/bin:$PATH
+    path=$dir/bin:$PATH
   else
     rustup target add "$MACOS_TARGET"
   fi
   # Its own folder: two versions of Rust would rebuild each other's build scripts.
-  cargo clippy --locked --workspace --all-targets --target "$MACOS_TARGET" --target-dir target/macos -- --deny warnings
-)
+  PATH=$path cargo clippy --locked --workspace --all-targets --target "$MACOS_TARGET" --target-dir target/macos \
+    -- --deny warnings
+}
 
 use_actionlint() {
   local dir=$tools/actionlint-$ACTIONLINT_VERSION
