@@ -134,6 +134,7 @@ fn names_in(text: &str, providers: &[&str]) -> Vec<String> {
     let found = pattern.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
     let names = found.flat_map(|list| list.as_str().split(','));
     // Single letters stand for any model.
+    let names = names.map(|name| name.strip_prefix("pi/").unwrap_or(name));
     names.filter(|name| name.len() > 1 && *name != "default").map(String::from).collect()
 }
 

@@ -188,7 +188,7 @@ impl Driver {
         self.clock.last_heard = Instant::now();
         match change {
             Change::Acquired { prompt, lease } => self.attach(lease, &prompt),
-            Change::Heard(heard) => self.hear(heard).await,
+            Change::Heard(heard) => self.hear(*heard).await,
             Change::DialogAnswered => {}
         }
     }

@@ -54,7 +54,7 @@ pub(super) enum Phase {
 
 pub(super) enum Change {
     Acquired { prompt: String, lease: Result<Box<Lease>> },
-    Heard(Heard),
+    Heard(Box<Heard>),
     DialogAnswered,
 }
 
@@ -87,7 +87,7 @@ impl Stage {
     /// Without room for what pi says, pi is left to wait. Safe to cancel.
     pub async fn change(&mut self, has_room: bool) -> Change {
         match self {
-            Self::Vacant | Self::Ended { .. } => Change::Heard(Heard::Exited(String::new())),
+            Self::Vacant | Self::Ended { .. } => Change::Heard(Box::new(Heard::Exited(String::new()))),
             Self::Acquiring { prompt, lease } => {
                 let lease = lease.await.map(Box::new);
                 Change::Acquired { prompt: std::mem::take(prompt), lease }
@@ -138,7 +138,7 @@ impl Attached {
                 self.lease.pi.send(&response);
                 Change::DialogAnswered
             }
-            heard = self.lease.pi.hear(), if has_room => Change::Heard(heard),
+            heard = self.lease.pi.hear(), if has_room => Change::Heard(Box::new(heard)),
             else => std::future::pending().await,
         }
     }
@@ -172,6 +172,8 @@ mod tests {
         let (mut stage, fail) = acquiring();
         stage.abort();
         assert!(fail.is_closed());
-        assert!(matches!(stage.change(false).now_or_never(), Some(Change::Heard(Heard::Exited(_)))));
+        assert!(
+            matches!(stage.change(false).now_or_never(), Some(Change::Heard(heard)) if matches!(*heard, Heard::Exited(_)))
+        );
     }
 }
