@@ -11,8 +11,24 @@ use std::time::Instant;
 const HISTORY_BYTES: usize = 400_000;
 
 /// What Claude Code itself spends on loading any plugin with hooks.
-fn with_empty_plugin(harness: &Harness) -> Command {
-    let register = r#"export function register(on) { on("session.start", ($, e, next) => next(e)); }"#;
+const EMPTY: &str = r#"on("session.start", ($, e, next) => next(e));"#;
+/// The least that pi-bridge needs: two tools, sight of Claude's steps, and one hook of each kind that never matches.
+const FLOOR: &str = r#"
+    on("session.start", async ($, e, next) => {
+        await Promise.all(["one", "two"].map((name) => $.tool.register({ name, description: name })));
+        return next(e);
+    });
+    on("turn.step", async function* ($, e, next) { return yield* next(e); });
+    on("tool.offer", { tool: ["mcp__empty__one", "mcp__empty__two"], for: "list" }, () => ({ isOffered: false }));
+    on("http.fetch", { url: /never/ }, ($, e, next) => next(e));
+    on("tool.call", { tool_use_id: /never/ }, ($, e, next) => next(e));
+    on("tool.run", { tool_use_id: /never/ }, ($, e, next) => next(e));
+    on("session.append", { door: "note" }, ($, e, next) => next(e));
+    on("telemetry.log", { to: "collector", event: "api_error" }, ($, e, next) => next(e));
+"#;
+
+fn with_plugin(harness: &Harness, hooks: &str) -> Command {
+    let register = format!("export function register(on) {{ {hooks} }}");
     harness.write("~/empty/.claude-plugin/plugin.json", r#"{"name": "empty"}"#);
     harness.write("~/empty/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
     harness.write("~/empty/hooks/register.ts", register);
@@ -58,7 +74,7 @@ fn work(harness: &Harness, claude: impl Fn() -> Command) -> [f64; 4] {
     let short = session("read on");
     let long = session(&"a line of the history, 32 bytes\n".repeat(HISTORY_BYTES / 32));
     let turn = |requests: &[Request]| quantile(&round_trips(requests), 0.5);
-    [ms(started, short[0].at), short[0].system().len() as f64, turn(&short), turn(&long)]
+    [ms(started, short[0].at), short[0].body.to_string().len() as f64, turn(&short), turn(&long)]
 }
 
 pub fn unused() {
@@ -69,22 +85,25 @@ pub fn unused() {
         claude.env("ANTHROPIC_BASE_URL", &router_url);
         claude
     };
-    let [ours, none, empty, router] = compare(
+    let [ours, none, empty, floor, router] = compare(
         &harness,
         11,
-        ["ms to start", "bytes of prompt", "ms a turn", "ms at 400 KB"],
+        ["ms to start", "bytes a request", "ms a turn", "ms at 400 KB"],
         [
             ("with the plugin", &|| work(&harness, || harness.claude_command(&[]))),
             ("no plugin", &|| work(&harness, || harness.command("claude"))),
-            ("an empty plugin with one hook", &|| work(&harness, || with_empty_plugin(&harness))),
+            ("an empty plugin with one hook", &|| work(&harness, || with_plugin(&harness, EMPTY))),
+            ("our kinds of hook, doing nothing", &|| work(&harness, || with_plugin(&harness, FLOOR))),
             ("claude-code-router", &|| work(&harness, through_router)),
         ],
     );
     ratio("start, of no plugin", ours[0] / none[0], Target::None);
     ratio("start, of an empty plugin", ours[0] / empty[0], Target::AtMost(1.08));
-    ratio("bytes added to a request", ours[1] - none[1], Target::AtMost(1004.0));
+    ratio("the floor's start, of an empty plugin", floor[0] / empty[0], Target::None);
+    ratio("bytes added to a request", ours[1] - none[1], Target::AtMost(987.0));
     for (at, turn, share) in [(2, "turn", 0.2), (3, "turn at 400 KB", 0.05)] {
         ratio(&format!("{turn}, of no plugin"), ours[at] / none[at], Target::AtMost(1.35));
+        ratio(&format!("the floor's {turn}, of no plugin"), floor[at] / none[at], Target::None);
         let added = (ours[at] - none[at]) / (router[at] - none[at]);
         ratio(&format!("time added to a {turn}, of the router's"), added, Target::AtMost(share));
     }

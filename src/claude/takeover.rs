@@ -16,6 +16,7 @@ use tokio::sync::Mutex;
 const YES_LASTS: SignedDuration = SignedDuration::from_mins(1);
 const HEADLESS: &str = "pi can carry on: run /pi:takeover in this conversation (claude --continue), or set the \
                         pi plugin's takeover setting to auto.";
+const HEADLESS_UNDER_RULES: &str = "pi can carry on once you have said yes: open this conversation (claude --continue) and run /pi:takeover.";
 const AUTO_MODE: &str = "Auto mode's classifier shares Claude's limit. Until that resets, you are asked about each \
                          command that no rule allows, and about changes outside the project. To be asked less, add \
                          allow rules in /permissions or turn on /sandbox.";
@@ -142,7 +143,8 @@ impl Takeovers {
         };
         let must_ask = setting == OnLimit::Ask || !failure.standing.data_rules.is_empty();
         if must_ask && !failure.standing.is_interactive {
-            return Relief { takeover: None, notice: Some(HEADLESS.into()) };
+            let notice = if failure.standing.data_rules.is_empty() { HEADLESS } else { HEADLESS_UNDER_RULES };
+            return Relief { takeover: None, notice: Some(notice.into()) };
         }
         self.relieve(&limit, must_ask, failure, host).await.unwrap_or_else(|error| {
             let notice = format!("pi cannot carry on for Claude: {}", one_line(&format!("{error:#}"), 400));

@@ -1,4 +1,4 @@
-//! Many delegations under random kills and provider faults. `CHAOS_RUNS` and `CHAOS_SEED` set the
+//! Many delegations, routes, takeovers and plans under random kills and provider faults. `CHAOS_RUNS` and `CHAOS_SEED` set the
 //! size and the seed; `docs/reliability.md` has the figures of a long run.
 
 use crate::harness;
@@ -10,6 +10,10 @@ use std::time::Duration;
 const AT_ONCE: u64 = 20;
 /// In one batch. Each but the supervisor's can cost one answer.
 const MOST_KILLS: usize = 5;
+const ROUTED: &str = "Explore";
+/// Claude is at its limit for every subagent.
+const TAKEN_OVER: &str = "general-purpose";
+const BY_A_KILL: &str = "failures by a kill";
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -17,6 +21,7 @@ fn setting(name: &str, default: u64) -> u64 {
 
 struct Task {
     number: u64,
+    agent_type: &'static str,
     replies: Vec<Reply>,
     /// Words of the failure that the provider's fault must end in, if it is one that no retry cures.
     doom: Option<&'static str>,
@@ -36,7 +41,8 @@ fn task(number: u64, seed: u64) -> Task {
         _ => (vec![], None),
     };
     let read = call("read", json!({"path": "a.txt"})).delayed(random.u64(0..2000));
-    Task { number, replies: [vec![read], fault, vec![answer]].concat(), doom }
+    let agent_type = ["pi:pi", ROUTED, "pi:pi", TAKEN_OVER][number as usize % 4];
+    Task { number, agent_type, replies: [vec![read], fault, vec![answer]].concat(), doom }
 }
 
 /// Kills a pi or a step now and then, and more rarely the supervisor. Returns the victims' names.
@@ -62,28 +68,61 @@ fn kill_at_random(
     kills
 }
 
-/// How each task ended. A task must answer unless its fault dooms it or a kill hits it.
-fn endings(harness: &Harness, tasks: &[Task]) -> Vec<&'static str> {
-    let told = harness.told_claude();
-    let notices: Vec<_> = told.split("<task-notification>").skip(1).collect();
-    let reports = harness.reports();
-    assert_eq!([notices.len(), reports.len()], [tasks.len(); 2]);
-    let ending = |Task { number, doom, .. }: &Task| {
-        let at = notices.iter().position(|notice| notice.contains(&format!("job {number}."))).unwrap();
-        let report = &reports[at];
-        if !notices[at].contains("<status>failed</status>") {
-            assert_eq!(*doom, None, "{report}");
-            assert_signed(report, &format!("answer {number}."), MODEL);
-            return "answers";
-        }
-        assert_failed(report, "");
-        if doom.is_some_and(|cause| report.contains(cause)) {
-            return "failures of the provider";
-        }
-        assert!(report.contains("SIGKILL") || report.contains("killed"), "no kill explains this: {report}");
-        "failures by a kill"
+/// A task must answer unless its fault dooms it or a kill hits it.
+fn ending(told: &str, task: &Task) -> &'static str {
+    let Task { number, agent_type, doom, .. } = task;
+    let notices = told
+        .split("<task-notification>")
+        .skip(1)
+        .filter_map(|rest| rest.split("</task-notification>").next());
+    let notice =
+        match notices.filter(|notice| notice.contains(&format!("job {number}."))).collect::<Vec<_>>()[..] {
+            [notice] => notice,
+            [] if *agent_type == ROUTED && told.contains("has a route to pi, which did not work") => {
+                return BY_A_KILL;
+            }
+            ref notices => panic!("task {number} reported {} times", notices.len()),
+        };
+    let has_failed = notice.contains("<status>failed</status>");
+    let report = results_in(notice).pop().unwrap_or_default();
+    if !has_failed {
+        assert_eq!(*doom, None, "{report}");
+        assert_signed(&report, &format!("answer {number}."), MODEL);
+        return "answers";
+    }
+    // Claude's own failure stands where a kill keeps pi from taking over.
+    if *agent_type == TAKEN_OVER && !report.starts_with("pi failed:") {
+        assert_has(notice, "limit");
+        return BY_A_KILL;
+    }
+    assert_failed(&report, "");
+    if doom.is_some_and(|cause| report.contains(cause)) {
+        return "failures of the provider";
+    }
+    assert!(report.contains("SIGKILL") || report.contains("killed"), "no kill explains this: {report}");
+    BY_A_KILL
+}
+
+/// Carries out a plan of two tasks in the terminal, and resumes it after each kill. Returns how often.
+fn carry_out_a_plan(harness: &Harness, batch: u64) -> usize {
+    let commits = || harness.git(&["rev-list", "--count", "HEAD"]).trim().parse::<u64>().unwrap();
+    let before = commits();
+    let plan = format!("docs/plans/{batch}.md");
+    harness.write(&plan, "### Task 1: One\n\n- [ ] one\n\n### Task 2: Two\n\n- [ ] two\n");
+    harness.rule(move |request| {
+        let step = (1..=2)
+            .find(|step| request.is_pis() && request.heard().contains(&format!("(yours) Task {step}:")))?;
+        let write = call("write", json!({"path": format!("{batch}-{step}.txt"), "content": "done"}));
+        Some(if request.tool_results().is_empty() { write.delayed(1000) } else { say("Done.") })
+    });
+    let exec = ["exec", &plan, "--write", "--tasks-only", "--check", "true"];
+    let is_done = |_: &usize| {
+        harness.spawn(&mut harness.bridge_command(&exec), "").wait_up_to(8 * PATIENCE).code == Some(0)
     };
-    tasks.iter().map(ending).collect()
+    let resumes = (0..=MOST_KILLS).find(is_done).expect("no kill explains the plan's failure");
+    assert_eq!(commits(), before + 2);
+    assert_eq!(harness.git(&["status", "--porcelain"]), "");
+    resumes
 }
 
 #[test]
@@ -92,7 +131,10 @@ fn every_delegation_answers_unless_a_fault_or_a_kill_explains_its_one_failure() 
     let seed = setting("CHAOS_SEED", 1);
     let harness = harness();
     harness.write("a.txt", "content");
-    harness.plugin_settings(json!({"watchdog_minutes": 0.2}));
+    harness
+        .plugin_settings(json!({"watchdog_minutes": 0.2, "routes": "Explore=kimi-k2", "takeover": "auto"}));
+    harness.subscribe();
+    harness.commit_all();
     let mut random = fastrand::Rng::with_seed(seed);
     let mut tally = BTreeMap::<String, usize>::new();
 
@@ -100,29 +142,31 @@ fn every_delegation_answers_unless_a_fault_or_a_kill_explains_its_one_failure() 
         let tasks: Vec<_> = (0..AT_ONCE).map(|at| task(batch * AT_ONCE + at, seed)).collect();
         harness.reset_server();
         let mut starts = Reply::default();
-        for Task { number, replies, .. } in &tasks {
+        for Task { number, agent_type, replies, .. } in &tasks {
             let prompt = format!("task {number}.");
             harness.pi_for(&prompt, replies.clone());
-            let input =
-                json!({"subagent_type": "pi:pi", "description": format!("job {number}."), "prompt": prompt});
+            let input = json!({"subagent_type": agent_type, "description": format!("job {number}."), "prompt": prompt});
             starts = starts.call("Agent", input);
         }
         harness.claude([starts]);
+        harness.rule(|request| request.is_subagents().then(|| usage_limit(3600)));
 
         let is_done = AtomicBool::new(false);
-        let (exit, kills) = std::thread::scope(|scope| {
+        let (ended, kills) = std::thread::scope(|scope| {
             // The supervisor's death may cost every answer, so the first batch is spared it.
             let killer = scope.spawn(|| kill_at_random(&harness, random.fork(), batch == 0, &is_done));
-            let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                harness.start_headless("go", &[]).wait_up_to(8 * PATIENCE)
-            }));
+            let plan = scope.spawn(|| carry_out_a_plan(&harness, batch));
+            let session = scope.spawn(|| harness.start_headless("go", &[]).wait_up_to(8 * PATIENCE));
+            let ended = (session.join(), plan.join());
             is_done.store(true, Ordering::Relaxed);
-            (exit, killer.join().unwrap())
+            (ended, killer.join().unwrap())
         });
 
-        exit.unwrap().success();
-        let endings = endings(&harness, &tasks);
-        let lost = endings.iter().filter(|ending| **ending == "failures by a kill").count();
+        ended.0.unwrap().success();
+        *tally.entry("resumes of a plan".into()).or_default() += ended.1.unwrap();
+        let told = harness.told_claude();
+        let endings: Vec<_> = tasks.iter().map(|task| ending(&told, task)).collect();
+        let lost = endings.iter().filter(|ending| **ending == BY_A_KILL).count();
         assert!(lost <= kills.len() || kills.contains(&"supervise"), "{kills:?} cost {lost} runs");
         let kills = kills.iter().map(|name| format!("kills of {name}"));
         for name in endings.into_iter().map(String::from).chain(kills) {

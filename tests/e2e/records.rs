@@ -85,7 +85,7 @@ fn expired_records_are_pruned_but_a_conversation_lasts_as_long_as_claudes_transc
     harness.pi([say("in Claude Code"), say("short-lived"), say("kept"), say("last")]);
     harness.delegate("one");
     harness.bridge(&["run", "--keep-days", "0.0000001", "two"]).success();
-    harness.bridge(&["run", "three"]).success();
+    harness.bridge(&["run", "--keep-days", "30", "three"]).success();
     std::fs::remove_file(harness.path(STATE).join("pruned")).unwrap();
 
     harness.bridge(&["run", "four"]).success();

@@ -15,7 +15,7 @@ fn the_planner_only_reads_and_its_plan_is_saved_beside_the_others() {
     harness.plugin_settings(json!({ "planner_model": "glm-5" }));
     let wrapped = format!("Here it is:\n\n```markdown\n{TWO_TASKS}```");
     harness.pi_on("glm-5", [writes("app.txt", "no"), say("Which letters?"), say(wrapped)]);
-    harness.pi_on("kimi-k2", [say(TWO_TASKS), error(401, "bad key")]);
+    harness.pi_on("glm-5", [say(TWO_TASKS), error(401, "bad key")]);
 
     let first = slash_json(&harness, "/pi:plan Write the letters, ../a & b! --json");
     let second = harness.bridge(&["plan", "Write the letters, ../a & b!"]).success();

@@ -18,6 +18,14 @@ pub fn agent(agent_type: &str, prompt: &str) -> Reply {
     )
 }
 
+/// The reports in notices of background agents.
+pub fn results_in(notices: &str) -> Vec<String> {
+    let results = notices.split("<result>").skip(1).filter_map(|rest| rest.split_once("</result>"));
+    results
+        .map(|(report, _)| report.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
+        .collect()
+}
+
 pub struct Running {
     child: Child,
     stdout: NamedTempFile,
@@ -184,11 +192,7 @@ impl Harness {
 
     /// The reports of background agents that Claude has got, in order.
     pub fn reports(&self) -> Vec<String> {
-        let told = self.told_claude();
-        let results = told.split("<result>").skip(1).filter_map(|rest| rest.split_once("</result>"));
-        results
-            .map(|(report, _)| report.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
-            .collect()
+        results_in(&self.told_claude())
     }
 
     #[track_caller]

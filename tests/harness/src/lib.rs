@@ -14,7 +14,7 @@ mod tui;
 mod wire;
 
 pub use classifier::FLAGGED;
-pub use claude::{Exit, Running, agent};
+pub use claude::{Exit, Running, agent, results_in};
 pub use harness::{Harness, MODEL, copy, repository};
 pub use processes::{Process, Signal};
 pub use request::{Format, Request};
