@@ -6,6 +6,7 @@ import type { Lendable } from "./wire.ts";
 type Definition = { name: string; description: string; input_schema: unknown };
 
 const heard = new Map<string, Definition>();
+let prepared: Lendable | undefined;
 
 export async function abilities($: EngineInterface): Promise<Lendable> {
   const [tools, commands, { context }] = await Promise.all([$.tool.list(), $.command.list(), $.session.usage({ breakdown: "summary" })]);
@@ -13,6 +14,17 @@ export async function abilities($: EngineInterface): Promise<Lendable> {
   const purposes = new Map((await isShielded($)) ? [] : commands.map(({ name, description }) => [name, description]));
   const skills = context.breakdown?.skills?.skillFrontmatter ?? [];
   return { tools: tools.map(({ name }) => name), skills: skills.map(({ name }) => [name, purposes.get(name) ?? ""]) };
+}
+
+/** Listing them would be a quarter of the time that a takeover takes. */
+export function prepareAbilities($: EngineInterface): void {
+  abilities($).then((listed) => (prepared = listed), () => {});
+}
+
+export async function takeAbilities($: EngineInterface): Promise<Lendable> {
+  const taken = prepared;
+  prepared = undefined;
+  return taken ?? abilities($);
 }
 
 export async function agentTypes($: EngineInterface): Promise<string[]> {

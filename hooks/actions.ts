@@ -5,9 +5,9 @@ import { runCommand } from "./commands.ts";
 import { labels, show, showStage } from "./display.ts";
 import { hold } from "./holder.ts";
 import { approvedPlan } from "./plans.ts";
-import { standing } from "./session.ts";
+import { conversation, standing } from "./session.ts";
 import { configure } from "./settings.ts";
-import { isShielded, withoutSkillList } from "./shield.ts";
+import { isShielded } from "./shield.ts";
 import { vet } from "./vet.ts";
 import type { Action, Outcomes } from "./wire.ts";
 
@@ -54,12 +54,6 @@ export function abandon($: EngineInterface, actions: Action[]): void {
 async function restrictions($: EngineInterface): Promise<Outcomes["Restrictions"]> {
   const { value } = await $.state.get({ plugin: "engine", key: "rules" });
   return value?.rules.filter(({ behavior }) => behavior !== "allow").map(({ rule }) => rule) ?? null;
-}
-
-async function conversation($: EngineInterface, agentId: string | undefined): Due<"Conversation"> {
-  const messages = await $.session.messages({ agentId, as: "api" });
-  if ("deny" in messages) throw new Error(messages.deny);
-  return withoutSkillList(messages);
 }
 
 export async function act($: EngineInterface, action: Action): Promise<unknown> {

@@ -1,7 +1,8 @@
 // What pi-bridge is told of a loop as pi begins to answer it.
 import type { AgentInfo, EngineInterface, TurnStepInput } from "claude-code";
+import { takeAbilities } from "./abilities.ts";
 import { loopOf } from "./loops.ts";
-import { isInteractive, isSessionOnPi, permissionMode } from "./session.ts";
+import { conversation, isInteractive, isSessionOnPi, permissionMode } from "./session.ts";
 import { isShielded } from "./shield.ts";
 import type { AgentKind, Opening } from "./wire.ts";
 
@@ -16,8 +17,9 @@ export async function kindOf($: EngineInterface, agentId: string | undefined): P
 }
 
 export async function openingOf($: EngineInterface, e: TurnStepInput): Promise<Opening> {
-  const { text, prompt, spawn, takeover } = loopOf(e.agentId);
-  const [session, agents, shielded] = await Promise.all([$.session.info(), $.agent.list(), isShielded($)]);
+  const { text, prompt, spawn, takeover, standsIn } = loopOf(e.agentId);
+  const own = e.agentId === undefined || standsIn ? conversation($, e.agentId) : [];
+  const [session, agents, shielded, messages] = await Promise.all([$.session.info(), $.agent.list(), isShielded($), own]);
   const opening = {
     ...(prompt ?? { text, isTyped: false }),
     model: e.model,
@@ -28,12 +30,14 @@ export async function openingOf($: EngineInterface, e: TurnStepInput): Promise<O
     isResumed: spawn?.resume !== undefined,
     isForeground: spawn?.background === false,
     takeover,
+    conversation: messages,
   };
   if (e.agentId === undefined) {
     const [isOnPi, mode] = await Promise.all([isSessionOnPi($), permissionMode($)]);
     // The agent that a session of Claude's runs as is none of pi's.
     const agentType = isOnPi ? session.agentType : undefined;
-    return { ...opening, agentKind: "main", agentType, permissionMode: mode, effort: e.effort?.toString() };
+    const abilities = agentType === undefined ? await takeAbilities($) : undefined;
+    return { ...opening, agentKind: "main", agentType, abilities, permissionMode: mode, effort: e.effort?.toString() };
   }
   const agent = agents.find(({ id }) => id === e.agentId);
   return {

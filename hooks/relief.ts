@@ -2,6 +2,7 @@
 // pi-bridge hears of that first, and pi may finish the turn.
 import type { EngineInterface, On, PluginOptions, StreamNext } from "claude-code";
 import type { TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
+import { prepareAbilities } from "./abilities.ts";
 import { notify, send } from "./bridge.ts";
 import { show } from "./display.ts";
 import { rewordError } from "./errors.ts";
@@ -84,7 +85,10 @@ export function hookRelief(on: On, options: PluginOptions): void {
   on("session.measure", { rateLimits: { kind: /./ } }, ($, e, next) => {
     const used = Math.max(...e.rateLimits.map(({ percentUsed }) => percentUsed));
     isWindowFull = used >= 100;
-    if (used > WARM_ABOVE_PERCENT && !isWindowFull) notify($, { kind: "warm" });
+    if (used > WARM_ABOVE_PERCENT && !isWindowFull) {
+      notify($, { kind: "warm" });
+      prepareAbilities($);
+    }
     return next(e);
   });
 }

@@ -1,7 +1,8 @@
 // What the hooks know of the session itself.
 import type { EngineInterface, On } from "claude-code";
 import { columns } from "./display.ts";
-import type { Standing } from "./wire.ts";
+import { withoutSkillList } from "./shield.ts";
+import type { Message, Standing } from "./wire.ts";
 
 let hasPerson = false;
 
@@ -20,6 +21,12 @@ export async function isSessionOnPi($: EngineInterface): Promise<boolean> {
 
 export async function permissionMode($: EngineInterface): Promise<string | undefined> {
   return $.state.get({ plugin: "engine", key: "mode" }).then(({ value }) => value, () => undefined);
+}
+
+export async function conversation($: EngineInterface, agentId: string | undefined): Promise<Message[]> {
+  const messages = await $.session.messages({ agentId, as: "api" });
+  if ("deny" in messages) throw new Error(messages.deny);
+  return withoutSkillList(messages);
 }
 
 export async function standing($: EngineInterface): Promise<Standing> {

@@ -106,7 +106,15 @@ isInteractive: boolean,
 /**
  * The turn's earlier steps were Claude's.
  */
-isMidTurn: boolean, takeover?: Takeover, };
+isMidTurn: boolean, takeover?: Takeover, 
+/**
+ * The loop's own, for the main loop and for one that pi stands in for.
+ */
+conversation: Array<Message>, 
+/**
+ * For a main loop that runs as no agent.
+ */
+abilities?: Lendable, };
 
 export type Out = { "kind": "chunk", chunk: Chunk, } | { "kind": "action", id: number, action: Action, } | { "kind": "display", rows: { [key in string]: string }, models: { [key in string]: string }, status: string | null, } | { "kind": "failed", report: Report, } | { "kind": "stopped", report: string, } | { "kind": "follow", tool: string, } | { "kind": "forLead", from: string, report: string, } | { "kind": "unreported" } | { "kind": "judging", judging: Judging, } | { "kind": "reply", reply: Reply, } | { "kind": "error", message: string, };
 

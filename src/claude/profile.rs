@@ -55,7 +55,7 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
             brief
         }
     };
-    refresh(&mut brief, opening, host).await?;
+    refresh(&mut brief, opening);
     brief.host_instructs = true;
     let mut options = settings.defaults()?;
     options.update(role.map(|role| role.options(settings)).unwrap_or_default());
@@ -87,11 +87,10 @@ pub fn model_named(step_model: &str) -> Option<String> {
 }
 
 /// Gives a pi in the main loop the user's skills and, through a search, the web and MCP tools, as they now are.
-pub async fn refresh(brief: &mut Brief, opening: &Opening, host: &Host) -> Result<()> {
-    if opening.agent_kind == AgentKind::Main && opening.agent_type.is_none() {
-        lend(&host.act(action::Abilities {}).await?, brief);
+pub fn refresh(brief: &mut Brief, opening: &Opening) {
+    if let Some(abilities) = &opening.abilities {
+        lend(abilities, brief);
     }
-    Ok(())
 }
 
 /// The same for an agent, as far as its own request has them.

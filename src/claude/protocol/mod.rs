@@ -146,7 +146,7 @@ pub struct Ran {
     pub result: Value,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Opening {
@@ -174,6 +174,11 @@ pub struct Opening {
     /// The turn's earlier steps were Claude's.
     pub is_mid_turn: bool,
     pub takeover: Option<Takeover>,
+    /// The loop's own, for the main loop and for one that pi stands in for.
+    #[serde(default)]
+    pub conversation: Vec<Message>,
+    /// For a main loop that runs as no agent.
+    pub abilities: Option<action::Lendable>,
 }
 
 impl Opening {

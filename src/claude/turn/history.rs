@@ -15,15 +15,14 @@ const CARRY_ON: &str = "Carry on from where this conversation stands. Tool calls
 
 /// The task comes out of the conversation too, so that pi reads nothing twice.
 pub async fn own(
-    opening: &Opening,
+    opening: &mut Opening,
     task: &mut Task,
     conversation: &mut Conversation,
-    key: &str,
     host: &Host,
 ) -> Result<History> {
     follow_hosts_model(opening, conversation, host)?;
-    let agent = (opening.agent_kind != AgentKind::Main).then(|| key.into());
-    let mut converted = conversation::read(agent, host).await?;
+    let messages = std::mem::take(&mut opening.conversation);
+    let mut converted = tokio::task::spawn_blocking(|| conversation::convert(messages)).await?;
     if let Some(instructions) = &converted.instructions {
         conversation.brief.add_section(Brief::INSTRUCTIONS, instructions);
     }

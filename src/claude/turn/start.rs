@@ -50,7 +50,7 @@ impl Turn {
         let mut conversation = self.conversation(stored?, &messages, rows, host).await?;
         let mut images = vec![];
         let history = if self.reads_own_conversation(&conversation) {
-            Some(history::own(&self.opening, &mut task, &mut conversation, &self.key, host).await?)
+            Some(history::own(&mut self.opening, &mut task, &mut conversation, host).await?)
         } else {
             images = reminders::attached_images(rows);
             for context in reminders::added_context(rows) {
@@ -100,7 +100,7 @@ impl Turn {
     ) -> Result<Conversation> {
         let mut conversation = match stored {
             Some(mut conversation) => {
-                profile::refresh(&mut conversation.brief, &self.opening, host).await?;
+                profile::refresh(&mut conversation.brief, &self.opening);
                 conversation
             }
             None => profile::begin(&self.key, &self.opening, host).await?,
