@@ -17,8 +17,8 @@ export async function abilities($: EngineInterface): Promise<Lendable> {
 }
 
 /** Listing them would be a quarter of the time that a takeover takes. */
-export function prepareAbilities($: EngineInterface): void {
-  abilities($).then((listed) => (prepared = listed), () => {});
+export async function prepareAbilities($: EngineInterface): Promise<void> {
+  prepared = await abilities($).catch(() => undefined);
 }
 
 export async function takeAbilities($: EngineInterface): Promise<Lendable> {

@@ -82,12 +82,12 @@ export function hookRelief(on: On, options: PluginOptions): void {
     return next(e);
   });
 
-  on("session.measure", { rateLimits: { kind: /./ } }, ($, e, next) => {
+  on("session.measure", { rateLimits: { kind: /./ } }, async ($, e, next) => {
     const used = Math.max(...e.rateLimits.map(({ percentUsed }) => percentUsed));
     isWindowFull = used >= 100;
     if (used > WARM_ABOVE_PERCENT && !isWindowFull) {
       notify($, { kind: "warm" });
-      prepareAbilities($);
+      await prepareAbilities($);
     }
     return next(e);
   });

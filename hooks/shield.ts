@@ -6,11 +6,10 @@ import type { ApiContentBlock, ApiMessage, EngineInterface, On } from "claude-co
 const SKILL_LIST = /^<system-reminder>\nThe following skills are available/;
 
 let hasHeard = false;
-let hasTried = false;
 
+/** Only a "no" is remembered: a read that outlives the hook that made it can go unheard too. */
 export async function isShielded($: EngineInterface): Promise<boolean> {
-  if (!hasTried) await $.settings.read({ source: "flag" });
-  hasTried = true;
+  if (!hasHeard) await $.settings.read({ source: "flag" });
   return !hasHeard;
 }
 
