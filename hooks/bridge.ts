@@ -69,7 +69,10 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
     abandon($, actions);
   }
   if (stderr) throw new Error(stderr.trim());
-  if ((await child.result).signal === "SIGTERM") throw new Error(TERMINATED);
+  const { signal } = await child.result;
+  if (signal === "SIGTERM") throw new Error(TERMINATED);
+  // Any other event's sender notices the missing reply.
+  if (signal && event.kind === "done") throw new Error("pi-bridge's step process was killed.");
 }
 
 type ReplyTo<Kind> = Extract<Reply, { to: Kind }>["value"];

@@ -1,6 +1,6 @@
 // Claude's own steps. They pass through as they come, but for the error that ends a failed one:
 // pi-bridge hears of that first, and pi may finish the turn.
-import type { EngineInterface, On, PluginOptions, StreamNext } from "claude-code";
+import type { EngineInterface, On, PluginOptions, SessionRateLimit, StreamNext } from "claude-code";
 import type { TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { prepareAbilities } from "./abilities.ts";
 import { notify, send } from "./bridge.ts";
@@ -20,6 +20,10 @@ const WARM_ABOVE_PERCENT = 90;
 /** A chunk does not say that it is an error. Claude Code logs the error just before it. */
 let lastError: ApiError | undefined;
 let isWindowFull = false;
+
+function fullest(windows: SessionRateLimit[]): number {
+  return Math.max(0, ...windows.map(({ percentUsed }) => percentUsed));
+}
 
 async function* onPi(e: TurnStepInput, next: StreamNext<"turn.step">, takeover: Takeover, blocks = 0): Stream {
   loopOf(e.agentId).takeover = takeover;
@@ -48,6 +52,8 @@ async function* watch($: EngineInterface, e: TurnStepInput, next: StreamNext<"tu
   const stream = next(e);
   for await (const chunk of stream) {
     if (keptBack) yield keptBack;
+    // On a busy machine the chunk can overtake the news of the error, and of the window.
+    if (chunk.kind === "engine" && blocks === 0) isWindowFull = fullest((await $.session.usage()).rateLimits) >= 100;
     const mayBeError = chunk.kind === "engine" && (lastError !== errorSeen || (isWindowFull && blocks === 0));
     keptBack = mayBeError && !hasCalled ? chunk : undefined;
     if (keptBack) errorSeen = lastError;
@@ -83,7 +89,7 @@ export function hookRelief(on: On, options: PluginOptions): void {
   });
 
   on("session.measure", { rateLimits: { kind: /./ } }, async ($, e, next) => {
-    const used = Math.max(...e.rateLimits.map(({ percentUsed }) => percentUsed));
+    const used = fullest(e.rateLimits);
     isWindowFull = used >= 100;
     if (used > WARM_ABOVE_PERCENT && !isWindowFull) {
       notify($, { kind: "warm" });

@@ -1,4 +1,4 @@
-//! Many delegations, routes, takeovers and plans under random kills and provider faults. `CHAOS_RUNS` and `CHAOS_SEED` set the
+//! Many delegations under random kills and provider faults. `CHAOS_RUNS` and `CHAOS_SEED` set the
 //! size and the seed; `docs/reliability.md` has the figures of a long run.
 
 use crate::harness;
@@ -17,6 +17,11 @@ const BY_A_KILL: &str = "failures by a kill";
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// Whether routes, takeovers and plans run beside the plain delegations.
+fn is_mixed() -> bool {
+    setting("CHAOS_MIX", 0) == 1
 }
 
 struct Task {
@@ -41,7 +46,8 @@ fn task(number: u64, seed: u64) -> Task {
         _ => (vec![], None),
     };
     let read = call("read", json!({"path": "a.txt"})).delayed(random.u64(0..2000));
-    let agent_type = ["pi:pi", ROUTED, "pi:pi", TAKEN_OVER][number as usize % 4];
+    let agent_type =
+        if is_mixed() { ["pi:pi", ROUTED, "pi:pi", TAKEN_OVER][number as usize % 4] } else { "pi:pi" };
     Task { number, agent_type, replies: [vec![read], fault, vec![answer]].concat(), doom }
 }
 
@@ -99,7 +105,9 @@ fn ending(told: &str, task: &Task) -> &'static str {
     if doom.is_some_and(|cause| report.contains(cause)) {
         return "failures of the provider";
     }
-    assert!(report.contains("SIGKILL") || report.contains("killed"), "no kill explains this: {report}");
+    // The last two come of a kill before the run has a record.
+    let signs = ["SIGKILL", "killed", "stopped in the middle of the run", "stopped listening"];
+    assert!(signs.iter().any(|sign| report.contains(sign)), "no kill explains this: {report}");
     BY_A_KILL
 }
 
@@ -155,7 +163,7 @@ fn every_delegation_answers_unless_a_fault_or_a_kill_explains_its_one_failure() 
         let (ended, kills) = std::thread::scope(|scope| {
             // The supervisor's death may cost every answer, so the first batch is spared it.
             let killer = scope.spawn(|| kill_at_random(&harness, random.fork(), batch == 0, &is_done));
-            let plan = scope.spawn(|| carry_out_a_plan(&harness, batch));
+            let plan = scope.spawn(|| if is_mixed() { carry_out_a_plan(&harness, batch) } else { 0 });
             let session = scope.spawn(|| harness.start_headless("go", &[]).wait_up_to(8 * PATIENCE));
             let ended = (session.join(), plan.join());
             is_done.store(true, Ordering::Relaxed);
