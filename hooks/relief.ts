@@ -53,7 +53,9 @@ async function* watch($: EngineInterface, e: TurnStepInput, next: StreamNext<"tu
   for await (const chunk of stream) {
     if (keptBack) yield keptBack;
     // On a busy machine the chunk can overtake the news of the error, and of the window.
-    if (chunk.kind === "engine" && blocks === 0) isWindowFull = fullest((await $.session.usage()).rateLimits) >= 100;
+    if (chunk.kind === "engine" && blocks === 0) {
+      isWindowFull = await $.session.usage().then(({ rateLimits }) => fullest(rateLimits) >= 100, () => isWindowFull);
+    }
     const mayBeError = chunk.kind === "engine" && (lastError !== errorSeen || (isWindowFull && blocks === 0));
     keptBack = mayBeError && !hasCalled ? chunk : undefined;
     if (keptBack) errorSeen = lastError;
