@@ -55,10 +55,8 @@ pub async fn summary(
     let outcome = loop {
         tokio::select! {
             () = host.gone() => bail!("interrupted"),
-            update = updates.recv() => match update {
-                Some(Update::Finished(finished)) => break finished.outcome,
-                Some(_) => {}
-                None => bail!("the run was lost"),
+            update = updates.next() => if let Update::Finished(finished) = update {
+                break finished.outcome;
             },
         }
     };

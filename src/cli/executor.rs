@@ -133,19 +133,18 @@ impl TerminalExecutor {
                     run.cancel("the command was interrupted.");
                 }
                 Some(_) = tools.join_next() => {}
-                update = updates.recv() => match update {
-                    Some(Update::Progress(progress)) => show(progress),
-                    Some(Update::Tool(request)) => {
+                update = updates.next() => match update {
+                    Update::Progress(progress) => show(progress),
+                    Update::Tool(request) => {
                         let reader = reader.clone();
                         tools.spawn(async move { request.answer.send(reader.serve(request.operation).await) });
                     }
-                    Some(Update::Screen(mut paths, denied)) => {
+                    Update::Screen(mut paths, denied) => {
                         paths.retain(|path| !reader.permits_instructions(path));
                         let _ = denied.send(paths);
                     }
-                    Some(Update::Snapshot(_) | Update::Dialog(..)) => {}
-                    Some(Update::Finished(finished)) => return *finished,
-                    None => return Finished::lost(),
+                    Update::Snapshot(_) | Update::Dialog(..) => {}
+                    Update::Finished(finished) => return *finished,
                 },
             }
         }

@@ -54,6 +54,17 @@ pub enum Update {
     Finished(Box<Finished>),
 }
 
+pub struct Updates(mpsc::Receiver<Update>);
+
+impl Updates {
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Update {
+        let lost = || Finished::refused(&anyhow::anyhow!("pi-bridge lost the run. Please report this."));
+        // Only a bug can end the run's task without a word.
+        self.0.recv().await.unwrap_or_else(|| Update::Finished(Box::new(lost())))
+    }
+}
+
 pub struct ToolRequest {
     /// pi's id for the call.
     pub call: String,
@@ -84,11 +95,6 @@ pub struct Finished {
 impl Finished {
     pub fn refused(error: &anyhow::Error) -> Self {
         Self { outcome: Outcome::refused(error), record: None, log: None }
-    }
-
-    /// The run's task ended without a word, which only a bug can cause.
-    pub fn lost() -> Self {
-        Self::refused(&anyhow::anyhow!("pi-bridge lost the run. Please report this."))
     }
 
     pub fn report(&self) -> String {
@@ -156,11 +162,11 @@ impl RunHandle {
     }
 }
 
-pub fn start(job: Job, pool: &Arc<pool::Pool>) -> (RunHandle, mpsc::Receiver<Update>) {
+pub fn start(job: Job, pool: &Arc<pool::Pool>) -> (RunHandle, Updates) {
     let (handle, controls) = mpsc::unbounded_channel();
     let (sender, updates) = mpsc::channel(1);
     let id = crate::os::storage::random_id();
     let span = tracing::info_span!(parent: None, "run", %id);
     pool.track(driver::drive(id, job, pool.clone(), controls, sender).instrument(span));
-    (RunHandle(handle), updates)
+    (RunHandle(handle), Updates(updates))
 }

@@ -116,6 +116,14 @@ impl Task {
         }
         Ok(task)
     }
+
+    pub fn unless_empty(self) -> Result<Self> {
+        ensure!(
+            !self.text.trim().is_empty(),
+            "the message holds no task. Say what pi should do, besides any option lines."
+        );
+        Ok(self)
+    }
 }
 
 pub fn ensure_prompt_size(bytes: usize) -> Result<()> {

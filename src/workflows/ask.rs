@@ -7,7 +7,6 @@ use crate::engine::Finished;
 use crate::run::options::Task;
 use crate::run::roles::Role;
 use futures_util::future::join_all;
-use std::collections::HashSet;
 
 pub struct Answers {
     /// By the name that each model was asked under.
@@ -16,11 +15,9 @@ pub struct Answers {
 }
 
 /// With no models, the default one answers.
-pub async fn run(mut task: Task, mut models: Vec<String>, executor: &impl Executor) -> Answers {
+pub async fn run(mut task: Task, models: Vec<String>, executor: &impl Executor) -> Answers {
     task.options.read_only = true;
     task.with_conversation = true;
-    let mut seen = HashSet::new();
-    models.retain(|model| seen.insert(model.to_lowercase()));
     let models = if models.is_empty() { vec![None] } else { models.into_iter().map(Some).collect() };
     let group = Group::begin(&format!("ask: {}", task.text), executor.context());
     let answer = async |model: Option<String>| {

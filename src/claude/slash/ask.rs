@@ -3,12 +3,12 @@
 use super::line::{split, unquoted};
 use super::pace::Pace;
 use crate::claude::executor::AgentExecutor;
+use crate::commands::review::panel;
 use crate::commands::{Effort, Format, Output};
 use crate::run::options::{Options, Task};
 use crate::run::settings::non_blank;
-use crate::text::comma_list;
 use crate::workflows::ask;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 #[derive(clap::Args)]
 struct Args {
@@ -29,8 +29,7 @@ pub async fn run(name: &str, line: &str, executor: &AgentExecutor) -> Result<Out
     let Some(question) = question else {
         anyhow::bail!("there is no question. Try: /pi:ask is this approach sound?")
     };
-    let models = args.models.as_deref().map(comma_list).unwrap_or_default();
-    ensure!(args.models.is_none() || !models.is_empty(), "--models names no model");
+    let models = panel("--models", args.models.as_deref())?;
     let task = Task::new(question, Options { thinking: args.effort.thinking, ..Options::default() });
     let work = async {
         let answers = ask::run(task, models, executor).await;

@@ -1,6 +1,6 @@
 //! The end of a turn's run, whether it comes in a step, between two, or with the turn's own end.
 
-use super::{Stage, Turn, next_update};
+use super::{Stage, Turn};
 use crate::claude::handback::Handback;
 use crate::claude::host::Host;
 use crate::claude::protocol::action;
@@ -48,7 +48,7 @@ impl Turn {
             let update = tokio::select! {
                 () = &mut claimed => return false,
                 () = host.gone() => return false,
-                update = next_update(&mut running.updates) => update,
+                update = running.updates.next() => update,
             };
             match update {
                 Update::Snapshot(record) => self.display(&record, host).await,
@@ -73,7 +73,7 @@ impl Turn {
     /// Waits for a run that has been told to stop.
     pub(super) async fn drain(&mut self, host: &Host) {
         while let Stage::Running(running) = &mut self.stage {
-            if let Update::Finished(finished) = next_update(&mut running.updates).await {
+            if let Update::Finished(finished) = running.updates.next().await {
                 self.finish(*finished, host).await;
             }
         }

@@ -60,12 +60,7 @@ fn take_task(entries: &mut Vec<Entry>, opening: &Opening) -> Result<Task> {
     if was_for_claude || text.trim() != opening.text.trim() {
         return Ok(Task::new(text, Options::default()));
     }
-    let task = Task::parse(&text)?;
-    ensure!(
-        !task.text.trim().is_empty(),
-        "the message holds no task. Say what pi should do, besides any option lines."
-    );
-    Ok(task)
+    Task::parse(&text)?.unless_empty()
 }
 
 /// A `pi-model:` line stands until the host names another model.

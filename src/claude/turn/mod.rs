@@ -21,7 +21,7 @@ use super::response::Response;
 use super::session::Session;
 use super::tools::{Errand, PROGRESS_TOOL, Toolbox};
 use super::verdicts::judging;
-use crate::engine::{Finished, Update};
+use crate::engine::{Finished, Update, Updates};
 use crate::os::threads::apart;
 use crate::records::record::Record;
 use crate::run::machine::{Check, Progress};
@@ -66,7 +66,7 @@ enum Stage {
 }
 
 struct Running {
-    updates: mpsc::Receiver<Update>,
+    updates: Updates,
     /// Updates that came between two steps.
     held: VecDeque<Update>,
     toolbox: Toolbox,
@@ -74,14 +74,10 @@ struct Running {
     tools: JoinSet<anyhow::Result<String>>,
 }
 
-async fn next_update(updates: &mut mpsc::Receiver<Update>) -> Update {
-    updates.recv().await.unwrap_or_else(|| Update::Finished(Box::new(Finished::lost())))
-}
-
-async fn held_or_next(held: &mut VecDeque<Update>, updates: &mut mpsc::Receiver<Update>) -> Update {
+async fn held_or_next(held: &mut VecDeque<Update>, updates: &mut Updates) -> Update {
     match held.pop_front() {
         Some(update) => update,
-        None => next_update(updates).await,
+        None => updates.next().await,
     }
 }
 
@@ -155,35 +151,36 @@ impl Turn {
             if deadline.is_some() && self.calls.is_complete() {
                 return Some(StopReason::ToolUse);
             }
+            let may_pause = actions.is_empty() && self.calls.can_send();
             let update = tokio::select! {
-                            biased;
-                            () = host.gone() => {
-                                self.abandon(host).await;
-                                return None;
-                            }
-                            true = async { pause.wait_for(|is_asked| *is_asked).await.is_ok() }, if actions.is_empty() && self.calls.can_send() => {
-                                self.calls.add(Call::new(PROGRESS_TOOL, json!({}), "").0);
-                                return Some(StopReason::ToolUse);
-                            }
-                            Some(errand) = running.errands.recv() => {
-                                match errand {
-                                    Errand::Call(call) => self.calls.add(call),
-            Errand::Inform(news) => self.handle.inform(news),
-                                    Errand::Lend(loans) => self.handle.lend(loans),
-                                    Errand::WithHost(errand) => drop(actions.spawn(errand(host.clone()))),
-                                }
-                                continue;
-                            }
-                            Some(_) = actions.join_next() => continue,
-                            Some(served) = running.tools.join_next() => {
-                                self.calls.served(&served.ok().and_then(Result::ok).unwrap_or_default());
-                                continue;
-                            }
-                            update = held_or_next(&mut running.held, &mut running.updates) => update,
-                            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
-                                return Some(StopReason::ToolUse);
-                            }
-                        };
+                biased;
+                () = host.gone() => {
+                    self.abandon(host).await;
+                    return None;
+                }
+                true = async { pause.wait_for(|is_asked| *is_asked).await.is_ok() }, if may_pause => {
+                    self.calls.add(Call::new(PROGRESS_TOOL, json!({}), "").0);
+                    return Some(StopReason::ToolUse);
+                }
+                Some(errand) = running.errands.recv() => {
+                    match errand {
+                        Errand::Call(call) => self.calls.add(call),
+                        Errand::Inform(news) => self.handle.inform(news),
+                        Errand::Lend(loans) => self.handle.lend(loans),
+                        Errand::WithHost(errand) => drop(actions.spawn(errand(host.clone()))),
+                    }
+                    continue;
+                }
+                Some(_) = actions.join_next() => continue,
+                Some(served) = running.tools.join_next() => {
+                    self.calls.served(&served.ok().and_then(Result::ok).unwrap_or_default());
+                    continue;
+                }
+                update = held_or_next(&mut running.held, &mut running.updates) => update,
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                    return Some(StopReason::ToolUse);
+                }
+            };
             let host = host.clone();
             match update {
                 Update::Progress(progress) => self.show(progress, response).await,

@@ -13,7 +13,7 @@ use crate::records::conversation::Conversation;
 use crate::records::store::project_of;
 use crate::run::options::Task;
 use crate::run::outcome::SEND_AGAIN;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use tokio::task::{JoinSet, spawn_blocking};
@@ -151,9 +151,5 @@ fn joined(messages: &[Message]) -> Result<Task> {
         all.options.update(options);
         all.with_conversation |= with_conversation;
     }
-    ensure!(
-        !all.text.trim().is_empty(),
-        "the message holds no task. Say what pi should do, besides any option lines."
-    );
-    Ok(all)
+    all.unless_empty()
 }

@@ -59,14 +59,13 @@ async fn probe(job: Job, executor: &impl Executor) -> anyhow::Result<(Finished, 
                 is_stopping = true;
                 run.cancel("the command was interrupted.");
             }
-            update = updates.recv() => match update {
-                Some(Update::Tool(_)) => {
+            update = updates.next() => match update {
+                Update::Tool(_) => {
                     has_called = true;
                     run.stop(Ending::Answered);
                 }
-                Some(Update::Finished(finished)) => break *finished,
-                Some(_) => {}
-                None => break Finished::lost(),
+                Update::Finished(finished) => break *finished,
+                _ => {}
             },
         }
     };
