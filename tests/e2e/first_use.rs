@@ -149,6 +149,18 @@ fn the_terminal_command_is_on_claudes_path_and_its_link_follows_an_update() {
     std::fs::remove_file(harness.path(link)).unwrap();
     assert_has(&harness.slash("/pi:setup --install-command").success(), "not on PATH");
 
+    let path = |folders: &[&str]| {
+        let folders = folders.iter().map(|folder| harness.path(folder));
+        let usual = [harness.bin.clone(), "/usr/bin".into(), "/bin".into()];
+        harness.set_env("PATH", std::env::join_paths(folders.chain(usual)).unwrap().to_str().unwrap());
+    };
+    std::fs::create_dir_all(harness.path("~/.cargo/bin")).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", harness.path("~/.cargo/bin/pi-bridge")).unwrap();
+    path(&["~/.cargo/bin", "~/.local/bin"]);
+    assert_has(&harness.slash("/pi:setup --install-command").stdout, ".cargo/bin/pi-bridge comes first");
+    path(&["~/.local/bin", "~/.cargo/bin"]);
+    assert_has(&harness.slash("/pi:setup --install-command").stdout, "follows updates");
+
     // An update puts the plugin in another folder.
     let updated = harness.path("~/updated");
     std::fs::rename(&harness.plugin, &updated).unwrap();

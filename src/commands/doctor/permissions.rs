@@ -56,7 +56,8 @@ pub fn policy(claude: &ClaudeSettings) -> Option<Finding> {
         Finding::warning(
             "Policy",
             "your organization's settings hide Claude Code's requests from plugins. Agent files and workflow agents \
-             cannot run on pi, a failed agent is listed as completed, and Claude's API is sent a background agent's \
+             cannot run on pi, only built-in agents can be routed, only the usage limit starts a takeover, \
+             a failed agent is listed as completed, and Claude's API is sent a background agent's \
              transcript for a progress summary that it cannot give",
             "Use pi:pi and the roles, which work.",
         )

@@ -94,8 +94,11 @@ impl Args {
             }
         };
         let id = dir.id();
-        let Some(race) = Copies::load(&stores.join(id))? else {
-            ensure!(dir.record()?.is_summary(), "run {id} is no race");
+        let record = dir.record()?;
+        // 0.1.0 stored no results.
+        let may_have_results = |race: &Copies| race.results.is_some() || record.ending.is_none();
+        let Some(race) = Copies::load(&stores.join(id))?.filter(may_have_results) else {
+            ensure!(record.is_summary(), "run {id} is no race");
             bail!("run {id} has no patches that `apply` knows of. `result {id}` shows its report");
         };
         Ok((id.into(), race))

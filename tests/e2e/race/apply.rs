@@ -34,4 +34,8 @@ fn it_takes_the_winner_a_number_or_an_earlier_race_and_never_half_a_patch() {
     harness.write("app.txt", "unstaged\n");
     harness.bridge(&["apply", "2", "--run", &id[..6].to_uppercase()]).success();
     assert_eq!(harness.read("app.txt") + &harness.read("extra.txt"), "wrong\nx\n");
+
+    // As 0.1.0 left a race that had ended.
+    harness.merge_json(&format!("~/.local/state/pi-bridge/races/{id}/race.json"), json!({"results": null}));
+    assert_has(&harness.bridge(&["apply", "--run", id]).stderr, &format!("`result {id}` shows its report"));
 }

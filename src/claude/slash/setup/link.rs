@@ -14,9 +14,14 @@ pub fn install(environment: &Environment) -> Finding {
     let listed = folders.iter().find(|folder| on_path.contains(folder));
     let folder = listed.unwrap_or(&folders[0]);
     match link(folder, environment) {
-        Ok(link) if listed.is_some() => {
-            Finding::fine(CHECK, format!("{}, which follows updates", link.display()))
-        }
+        Ok(link) if listed.is_some() => match rival(&link, environment) {
+            None => Finding::fine(CHECK, format!("{}, which follows updates", link.display())),
+            Some(rival) => Finding::warning(
+                CHECK,
+                format!("{} is linked, but {} comes first on PATH", link.display(), rival.display()),
+                "Remove that one. If cargo installed it, run `cargo uninstall pi-bridge`.",
+            ),
+        },
         Ok(link) => Finding::warning(
             CHECK,
             format!("{} is linked, but its folder is not on PATH", link.display()),
@@ -28,6 +33,12 @@ pub fn install(environment: &Environment) -> Finding {
             "Move what is in the way, then run /pi:setup --install-command again.",
         ),
     }
+}
+
+/// The other program that a shell would run in the link's place.
+fn rival(link: &Path, environment: &Environment) -> Option<PathBuf> {
+    let first = environment.find_program("pi-bridge").ok()?;
+    (first.canonicalize().ok() != link.canonicalize().ok()).then_some(first)
 }
 
 fn link(folder: &Path, environment: &Environment) -> Result<PathBuf> {
