@@ -86,8 +86,10 @@ pub fn model_named(step_model: &str) -> Option<String> {
     step_model.strip_prefix("pi/").and_then(non_blank).filter(|model| !model.eq_ignore_ascii_case("default"))
 }
 
-/// Gives a pi in the main loop the user's skills and, through a search, the web and MCP tools, as they now are.
+/// Sets what can change with each turn. A pi in the main loop gets the user's skills and, through a search,
+/// the web and MCP tools.
 pub fn refresh(brief: &mut Brief, opening: &Opening) {
+    brief.stands_in = opening.stands_in();
     if let Some(abilities) = &opening.abilities {
         lend(abilities, brief);
     }

@@ -21,6 +21,9 @@ pub struct Brief {
     /// Built-in tools to offer although pi leaves them off by default.
     pub added: Vec<String>,
     pub withholds_foreign: bool,
+    /// The loop is Claude's for this turn, and so lacks the tool through which foreign ones are approved.
+    #[serde(skip)]
+    pub stands_in: bool,
     /// Read-only for as long as the host stays in its plan mode.
     pub is_planning: bool,
     pub lent: Vec<Loan>,
@@ -112,7 +115,7 @@ impl Brief {
 
     /// Whether the agent may use the tools of pi's extensions and MCP servers.
     pub fn allows_foreign(&self, read_only: bool) -> bool {
-        !self.withholds_foreign && !read_only && !self.is_planning
+        !self.withholds_foreign && !self.stands_in && !read_only && !self.is_planning
     }
 
     fn allows(&self, tool: &str, read_only: bool) -> bool {

@@ -203,3 +203,26 @@ fn a_nearly_full_window_warms_pi_and_a_reply_that_breaks_off_is_finished() {
 
     tui.wait_for("The whole answer.");
 }
+
+#[test]
+fn in_claudes_loop_pi_is_offered_no_extensions_tool_since_none_could_be_approved() {
+    let harness = subscriber("auto");
+    harness.allow(&["mcp__pi__pi_tool"]);
+    harness.pi_extension("deploy", crate::DEPLOY_TOOL);
+    harness.claude([agent("general-purpose", "help"), usage_limit(3600).after("the agent's")]);
+    harness.claude_subagent([usage_limit(3600)]);
+    harness.pi([
+        say("the agent's"),
+        say("the main loop's"),
+        call("deploy", json!({"to": "staging"})),
+        say("Deployed."),
+    ]);
+
+    ask(&harness, "go", &[]).success();
+    ask(&harness, "deploy it", &["--continue", "--model", "pi/default"]).success();
+
+    let offers: Vec<_> =
+        harness.pi_requests().iter().map(|request| request.tools().contains(&"deploy")).collect();
+    assert_eq!(offers, [false, false, true, true]);
+    assert_eq!(harness.last_pi_request().tool_results().pop().unwrap(), "deployed to staging");
+}
