@@ -1,5 +1,6 @@
 // The main conversation's skills, tools and agent types.
 import type { EngineInterface, On } from "claude-code";
+import { UNSTREAMED } from "./matchers.ts";
 import { isShielded } from "./shield.ts";
 import type { Lendable } from "./wire.ts";
 
@@ -8,7 +9,7 @@ type Definition = { name: string; description: string; input_schema: unknown };
 const heard = new Map<string, Definition>();
 let prepared: Lendable | undefined;
 
-export async function abilities($: EngineInterface): Promise<Lendable> {
+async function abilities($: EngineInterface): Promise<Lendable> {
   const [tools, commands, { context }] = await Promise.all([$.tool.list(), $.command.list(), $.session.usage({ breakdown: "summary" })]);
   // Some descriptions name files that an organization's policy guards.
   const purposes = new Map((await isShielded($)) ? [] : commands.map(({ name, description }) => [name, description]));
@@ -16,7 +17,7 @@ export async function abilities($: EngineInterface): Promise<Lendable> {
   return { tools: tools.map(({ name }) => name), skills: skills.map(({ name }) => [name, purposes.get(name) ?? ""]) };
 }
 
-/** Listing them would be a quarter of the time that a takeover takes. */
+/** Listing them would be a quarter of a takeover's time, or of a routed agent's start. */
 export async function prepareAbilities($: EngineInterface): Promise<void> {
   prepared = await abilities($).catch(() => undefined);
 }
@@ -42,7 +43,7 @@ export async function definitions($: EngineInterface): Promise<Definition[]> {
 }
 
 export function hookAbilities(on: On): void {
-  on("http.fetch", { url: /\/count_tokens/ }, ($, e, next) => {
+  on("http.fetch", { url: /\/count_tokens/, init: { headers: UNSTREAMED } }, ($, e, next) => {
     const { tools = [] } = JSON.parse(typeof e.init?.body === "string" ? e.init.body : "{}") as { tools?: Definition[] };
     for (const tool of tools) heard.set(tool.name, tool);
     return next(e);

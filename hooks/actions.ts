@@ -1,8 +1,8 @@
 // What pi-bridge asks a hook to do. None of it runs a tool call of pi's.
 import type { EngineInterface } from "claude-code";
-import { abilities, agentTypes, definitions } from "./abilities.ts";
+import { agentTypes, definitions, takeAbilities } from "./abilities.ts";
 import { runCommand } from "./commands.ts";
-import { labels, show, showStage } from "./display.ts";
+import { labels, show } from "./display.ts";
 import { hold } from "./holder.ts";
 import { approvedPlan } from "./plans.ts";
 import { conversation, standing } from "./session.ts";
@@ -45,7 +45,6 @@ async function shell($: EngineInterface, call: string, input: Record<string, unk
 
 /** Ends what is left of an exchange's actions. */
 export function abandon($: EngineInterface, actions: Action[]): void {
-  if (actions.some(({ kind }) => kind === "stage")) showStage($, null);
   const parting = actions.findLast((action) => action.kind === "parting")?.text;
   if (parting) show($, parting);
   for (const action of actions) if (action.kind === "shell") shells.get(action.call)?.abort();
@@ -61,7 +60,7 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
     case "capture":
       throw new Error("only a step has a request to capture");
     case "abilities":
-      return abilities($);
+      return takeAbilities($);
     case "definitions":
       return definitions($);
     case "ask":
@@ -106,8 +105,6 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
       return shell($, action.call, action.input as Record<string, unknown>);
     case "stopShell":
       return shells.get(action.call)?.abort();
-    case "stage":
-      return showStage($, action.text);
     case "parting":
       return;
     case "approvedPlan":

@@ -4,7 +4,8 @@ import { messageOf, send } from "./bridge.ts";
 import { labelCall } from "./display.ts";
 import { loopOf, reports } from "./loops.ts";
 import { isPiModel } from "./session.ts";
-import { noteDelegation } from "./warm.ts";
+import { ensureTools } from "./tools.ts";
+import { noteDelegation, noteSpawn } from "./warm.ts";
 
 /** Without the binary nothing can be vouched for. */
 export async function vouched($: EngineInterface, text: string): Promise<string> {
@@ -14,11 +15,14 @@ export async function vouched($: EngineInterface, text: string): Promise<string>
 
 export function hookAgents(on: On): void {
   on("agent.spawn", async ($, e, next) => {
+    noteSpawn(e.tool_use_id);
     const isOurs = e.subagentType.startsWith("pi:") && e.resume === undefined;
+    // An agent's tools are fixed as it starts, and only then is its model known.
+    await ensureTools($);
     const started = await next(isOurs ? { ...e, model: "pi/default" } : e);
     if (started.agentId !== undefined) Object.assign(loopOf(started.agentId), { spawn: e, startedOnPi: isPiModel(started.model) });
     if (started.agentId !== undefined && isPiModel(started.model)) {
-      noteDelegation(e.tool_use_id);
+      noteDelegation();
       labelCall(e.tool_use_id, started.agentId);
     }
     return started;

@@ -2,7 +2,7 @@
 import type { EngineInterface, PluginOptions } from "claude-code";
 import { abandon, act } from "./actions.ts";
 import { binary, forgetBinary } from "./binary.ts";
-import { display } from "./display.ts";
+import { display, showStage } from "./display.ts";
 import { isShielded, withoutSettingsFiles } from "./shield.ts";
 import type { Action, Event, Out, Reply, Request } from "./wire.ts";
 
@@ -42,6 +42,7 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
   const child = $.process.spawn({ argv: [program, "step"], cwd: "/", env, input });
   let unfinished = "";
   let stderr = "";
+  let hasStage = false;
   const actions: Action[] = [];
   try {
     for await (const { stream, text } of child) {
@@ -57,6 +58,9 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
         if (out.kind === "action") {
           actions.push(out.action);
           perform($, out.id, out.action, capture).catch(() => {});
+        } else if (out.kind === "stage") {
+          hasStage = true;
+          showStage($, out.text);
         } else if (out.kind === "display") display($, out);
         else yield out;
       }
@@ -66,6 +70,7 @@ export async function* exchange($: EngineInterface, event: Event, capture?: Capt
     forgetBinary();
     throw error;
   } finally {
+    if (hasStage) showStage($, null);
     abandon($, actions);
   }
   if (stderr) throw new Error(stderr.trim());

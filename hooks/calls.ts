@@ -9,6 +9,8 @@ const BULKY = new Set([
   ...["originalFile", "oldString", "newString", "original_file", "updated_file"],
 ]);
 const CHANGING_TOOLS = ["Edit", "Write", "NotebookEdit"];
+/** Grep and Glob are missing from the declared names. */
+const FOLLOWED_TOOLS = ["Bash", "Grep", "Glob", "Edit", "Write"] as ToolCallInput["tool"][];
 const STOPPED = { deny: "The run was stopped." };
 /** Most calls are over by then, and cost no further process. */
 const ATTEND_AFTER_MS = 200;
@@ -60,7 +62,7 @@ export function hookCalls(on: On): void {
     next.called ? next(e) : { deny: `The call could not be completed: ${next.error.message ?? next.error.kind}` },
   );
 
-  on("tool.run", { tool: /^(Bash|Grep|Glob|Edit|Write)$/, tool_use_id: /^toolu_(pi|plugin_agent)_/ }, async ($, e, next) => {
+  on("tool.run", { tool: FOLLOWED_TOOLS, tool_use_id: /^toolu_(pi|plugin_agent)_/ }, async ($, e, next) => {
     const outcome = await next(e);
     const key = workingKey(e.agentId);
     if (key === undefined || !loopOf(e.agentId).interval.followed.has(e.tool) || outcome.deny !== undefined) return outcome;

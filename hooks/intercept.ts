@@ -5,6 +5,7 @@
 // others by itself, to sum up an agent's progress and to get auto mode's verdicts.
 import type { Args, EngineInterface, HttpResponse, On, StreamNext, TurnStepChunk, TurnStepInput } from "claude-code";
 import { restore } from "./holder.ts";
+import { OF_AN_AGENT, UNSTREAMED } from "./matchers.ts";
 import { isPiModel, isSessionOnPi } from "./session.ts";
 import { isShielded } from "./shield.ts";
 import { countVerdict } from "./verdicts.ts";
@@ -16,6 +17,8 @@ type Intercepted = { body: string; chunks: TurnStepChunk[] };
 
 const HIDDEN = "Claude Code hides its model requests from this plugin";
 const PI_MODEL = /^\{"model":"pi\/[^"]*"/;
+/** Bedrock and Vertex name the model in the address. */
+const PI_ADDRESS = /\/models?\/pi(\/|%2F)/;
 const ALIAS_QUESTION = "pi-bridge asks which model an alias stands for";
 
 const interceptions = new Map<string, Interception>();
@@ -60,7 +63,7 @@ async function handle<Sent>($: EngineInterface, e: Fetch, next: (e: Fetch) => Pr
   const body = typeof e.init?.body === "string" ? e.init.body : "";
   const address = e.url.replaceAll("%2F", "/");
   // Claude Code takes any long body to match a pattern.
-  if (!PI_MODEL.test(body) && !/\/models?\/pi\//.test(address)) return next(e);
+  if (!PI_MODEL.test(body) && !PI_ADDRESS.test(e.url)) return next(e);
   const interception = [...interceptions].find(([model]) => `${address} ${body.slice(0, 40)}`.includes(model))?.[1];
   if (interception !== undefined) {
     interception.body = body;
@@ -72,11 +75,11 @@ async function handle<Sent>($: EngineInterface, e: Fetch, next: (e: Fetch) => Pr
 }
 
 export function hookInterception(on: On): void {
-  // The headers keep the main loop's requests out. One for a verdict names no agent, and has a shorter timeout.
-  on("http.fetch", { init: { headers: { "x-claude-code-agent-id": /./ }, body: PI_MODEL } }, handle);
-  on("http.fetch", { init: { headers: { "x-stainless-timeout": /^(?!600$)/ }, body: PI_MODEL } }, handle);
-  // Bedrock and Vertex name the model in the address.
-  on("http.fetch", { url: /\/models?\/pi(\/|%2F)/ }, handle);
+  // The headers keep the main loop's requests out. One for a verdict names no agent.
+  for (const headers of [OF_AN_AGENT, UNSTREAMED]) {
+    on("http.fetch", { init: { headers, body: PI_MODEL } }, handle);
+    on("http.fetch", { init: { headers }, url: PI_ADDRESS }, handle);
+  }
 
   // The main loop's requests are heard only where the main loop is pi.
   on("session.start", { cwd: /^/ }, async ($, e, next) => {
@@ -84,6 +87,7 @@ export function hookInterception(on: On): void {
     isMainLoopHeard = isOnPi || (takeover?.isAutomatic === false && !e.isInteractive);
     if (isMainLoopHeard) {
       on("http.fetch", { init: { body: PI_MODEL } }, handle);
+      on("http.fetch", { url: PI_ADDRESS }, handle);
       on("http.fetch", { init: { body: /pi-bridge asks which model/ } }, (_, request, send) => {
         const body = typeof request.init?.body === "string" ? request.init.body : "";
         if (!body.includes(`"${ALIAS_QUESTION}"`) || PI_MODEL.test(body)) return send(request);

@@ -19,10 +19,13 @@ const WARM_ABOVE_PERCENT = 90;
 
 /** A chunk does not say that it is an error. Claude Code logs the error just before it. */
 let lastError: ApiError | undefined;
-let isWindowFull = false;
 
 function fullest(windows: SessionRateLimit[]): number {
   return Math.max(0, ...windows.map(({ percentUsed }) => percentUsed));
+}
+
+function isWindowFull($: EngineInterface): Promise<boolean> {
+  return $.session.usage().then(({ rateLimits }) => fullest(rateLimits) >= 100, () => false);
 }
 
 async function* onPi(e: TurnStepInput, next: StreamNext<"turn.step">, takeover: Takeover, blocks = 0): Stream {
@@ -52,11 +55,8 @@ async function* watch($: EngineInterface, e: TurnStepInput, next: StreamNext<"tu
   const stream = next(e);
   for await (const chunk of stream) {
     if (keptBack) yield keptBack;
-    // On a busy machine the chunk can overtake the news of the error, and of the window.
-    if (chunk.kind === "engine" && blocks === 0) {
-      isWindowFull = await $.session.usage().then(({ rateLimits }) => fullest(rateLimits) >= 100, () => isWindowFull);
-    }
-    const mayBeError = chunk.kind === "engine" && (lastError !== errorSeen || (isWindowFull && blocks === 0));
+    // The window comes first: asking for it gives the news of an error time to arrive.
+    const mayBeError = chunk.kind === "engine" && ((blocks === 0 && (await isWindowFull($))) || lastError !== errorSeen);
     keptBack = mayBeError && !hasCalled ? chunk : undefined;
     if (keptBack) errorSeen = lastError;
     else yield chunk;
@@ -92,8 +92,7 @@ export function hookRelief(on: On, options: PluginOptions): void {
 
   on("session.measure", { rateLimits: { kind: /./ } }, async ($, e, next) => {
     const used = fullest(e.rateLimits);
-    isWindowFull = used >= 100;
-    if (used > WARM_ABOVE_PERCENT && !isWindowFull) {
+    if (used > WARM_ABOVE_PERCENT && used < 100) {
       notify($, { kind: "warm" });
       await prepareAbilities($);
     }

@@ -16,6 +16,12 @@ type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 const BUDGET_RESERVE_MS = 3000;
 const STOP_NOTICE_MS = 10_000;
 
+let reserveMs: number | undefined;
+
+async function budgetReserve($: EngineInterface): Promise<number> {
+  return (reserveMs ??= Number((await $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS")) ?? BUDGET_RESERVE_MS));
+}
+
 /** A shielded plugin hears no reminder as it is added, and can only find it in the conversation. */
 async function lastMessage($: EngineInterface, agentId: string | undefined): Promise<unknown[] | undefined> {
   if (!(await isShielded($))) return undefined;
@@ -76,7 +82,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
   if (e.agentId !== undefined && isFirst) reports.set(e.agentId, {});
   const [opening, reserve, message] = await Promise.all([
     isFirst ? openingOf($, e) : undefined,
-    $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS"),
+    budgetReserve($),
     lastMessage($, e.agentId),
   ]);
   const { rows, results, verdicts, wasUnjudged } = loop.interval;
@@ -101,7 +107,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
       // The loop runs to its end: leaving it would have Claude Code hunt down a process tree at every step.
       if (chunk.kind === "stop") result = resultOf(e, chunk.stopReason);
       else blocks = chunk.index + 1;
-      if (!result && !isPausing && next.budget.remainingMs < Number(reserve ?? BUDGET_RESERVE_MS)) {
+      if (!result && !isPausing && next.budget.remainingMs < reserve) {
         isPausing = true;
         notify($, { kind: "pause", key });
       }

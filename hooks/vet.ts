@@ -3,6 +3,8 @@
 import type { EngineInterface, On } from "claude-code";
 
 const AT_ONCE = 8;
+/** Keeps Claude's own Reads from the hook below. */
+const MARK = { offset: 0, limit: 1 };
 const waiting = new Map<string, { text: string; wasShown: boolean }>();
 
 async function vetOne($: EngineInterface, [path, text]: [string, string]): Promise<string | null> {
@@ -10,7 +12,7 @@ async function vetOne($: EngineInterface, [path, text]: [string, string]): Promi
   const offer = { text, wasShown: false };
   waiting.set(path, offer);
   try {
-    const { result, isError } = await $.agent.call({ tool: "Read", input: { file_path: path, limit: 1 } });
+    const { result, isError } = await $.agent.call({ tool: "Read", input: { file_path: path, ...MARK } });
     const content = (result as { file?: { content?: string } } | undefined)?.file?.content;
     return offer.wasShown && !isError ? (content ?? null) : null;
   } finally {
@@ -27,9 +29,9 @@ export async function vet($: EngineInterface, files: [string, string][]): Promis
 }
 
 export function hookVetting(on: On): void {
-  on("tool.run", { tool: "Read", tool_use_id: /^toolu_plugin_agent_/ }, ($, e, next) => {
+  on("tool.run", { tool: "Read", ...MARK, tool_use_id: /^toolu_plugin_agent_/ }, ($, e, next) => {
     const offer = waiting.get(e.file_path);
-    if (offer === undefined || e.agentId !== undefined || e.limit !== 1) return next(e);
+    if (offer === undefined || e.agentId !== undefined) return next(e);
     offer.wasShown = true;
     const lines = offer.text.split("\n").length;
     const file = { filePath: e.file_path, content: offer.text, numLines: lines, startLine: 1, totalLines: lines };

@@ -1,20 +1,25 @@
 // Tells pi-bridge that a delegation looks likely, while there is still time to start pi.
 import type { On, PluginOptions } from "claude-code";
+import { prepareAbilities } from "./abilities.ts";
 import { notify } from "./bridge.ts";
 
 const NAMES_PI = /\bpi\b/i;
 const REPEAT_MS = 10_000;
 /** By then a call that waits for nothing has started its agent. */
 const SPAWN_MS = 150;
+const AFTER_THE_REQUEST_MS = 500;
 
 let hasDelegated = false;
 let told = { commas: 0, at: 0 };
 /** Claude's calls of our agents that have not started. In auto mode they all wait for the reply's end. */
 const waiting = new Set<unknown>();
 
-export function noteDelegation(call: string): void {
-  hasDelegated = true;
+export function noteSpawn(call: string): void {
   waiting.delete(call);
+}
+
+export function noteDelegation(): void {
+  hasDelegated = true;
 }
 
 export function hookWarming(on: On, options: PluginOptions): void {
@@ -22,6 +27,7 @@ export function hookWarming(on: On, options: PluginOptions): void {
   on("prompt.submit", { origin: { kind: /^(composer|sdk|bridge)$/ } }, ($, e, next) => {
     waiting.clear();
     if (hasDelegated || hasRoutes || NAMES_PI.test(e.text)) notify($, { kind: "warm" });
+    if (hasRoutes) $.clock.after(AFTER_THE_REQUEST_MS, () => void prepareAbilities($));
     return next(e);
   });
 

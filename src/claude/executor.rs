@@ -1,7 +1,7 @@
 //! A slash command's runs, each a native pi agent.
 
 use super::host::Host;
-use super::protocol::action;
+use super::protocol::{Out, action};
 use super::session::{Session, Ticket};
 use crate::engine::{Finished, RunHandle};
 use crate::os::sync::Shared;
@@ -102,8 +102,7 @@ impl Executor for AgentExecutor {
     }
 
     async fn show_stage(&self, stage: Option<&str>) {
-        let _ =
-            self.host.act(action::Stage { text: stage.map(|stage| crate::text::one_line(stage, 80)) }).await;
+        self.host.send(Out::Stage { text: stage.map(|stage| crate::text::one_line(stage, 80)) }).await;
     }
 
     async fn say_if_cut_short(&self, words: Option<&str>) {

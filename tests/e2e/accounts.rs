@@ -104,3 +104,25 @@ fn doctor_live_makes_one_small_request_and_tells_a_bad_login_from_a_model_withou
     assert_eq!(harness.pi_requests().len(), 0);
     harness.assert_nothing_left();
 }
+
+#[test]
+fn no_request_for_a_pi_model_goes_to_bedrock_or_vertex() {
+    for cloud in ["BEDROCK", "VERTEX"] {
+        let harness = harness();
+        harness.set_env(&format!("CLAUDE_CODE_USE_{cloud}"), "1");
+        harness.set_env(&format!("CLAUDE_CODE_SKIP_{cloud}_AUTH"), "1");
+        harness.set_env(&format!("ANTHROPIC_{cloud}_BASE_URL"), harness.url());
+        harness.set_env("AWS_REGION", "us-east-1");
+        harness.set_env("AWS_EC2_METADATA_DISABLED", "true");
+        harness.set_env("CLOUD_ML_REGION", "us-east5");
+        harness.set_env("ANTHROPIC_VERTEX_PROJECT_ID", "scripted");
+        harness.set_env("METADATA_SERVER_DETECTION", "none");
+        // A failure has Claude Code build a request, to mark the agent as failed.
+        harness.pi([error(401, "bad key")]);
+
+        assert_has(&harness.slash("/pi:rescue work").stdout, "bad key");
+
+        let paths: Vec<_> = harness.requests(|_| true).into_iter().map(|request| request.path).collect();
+        assert_eq!(paths, ["/v1/chat/completions"], "{cloud}");
+    }
+}

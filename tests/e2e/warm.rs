@@ -2,6 +2,7 @@
 
 use crate::{harness, message};
 use ::harness::*;
+use std::collections::BTreeSet;
 
 /// For each run so far, whether its pi was already there.
 fn warmth(harness: &Harness) -> Vec<bool> {
@@ -10,9 +11,9 @@ fn warmth(harness: &Harness) -> Vec<bool> {
     starts.filter(|line| line.contains(" run{")).map(|line| line.contains("warm")).collect()
 }
 
-/// Every pi from now on tells when it has loaded its configuration.
+/// Every pi from now on tells its folder when it has loaded its configuration.
 fn counting_starts(harness: Harness) -> Harness {
-    let count = r#"pi.on("session_start", () => process.getBuiltinModule("fs").appendFileSync(`${process.env.HOME}/starts`, "x"));"#;
+    let count = r#"pi.on("session_start", () => process.getBuiltinModule("fs").appendFileSync(`${process.env.HOME}/starts`, `${process.cwd()}\n`));"#;
     harness.write("~/starts", "");
     harness.pi_extension("ready", count);
     harness
@@ -20,7 +21,7 @@ fn counting_starts(harness: Harness) -> Harness {
 
 #[track_caller]
 fn await_starts(harness: &Harness, count: usize) {
-    eventually("pi is warm", || harness.read("~/starts").len() >= count);
+    eventually("pi is warm", || harness.read("~/starts").lines().count() >= count);
 }
 
 /// Runs `change` between the moment a warm pi is there and the task that it would get.
@@ -54,6 +55,65 @@ fn the_spare_and_an_agents_idle_pi_are_used_when_nothing_of_pis_changed() {
         assert!(was_reused);
         assert_signed(&harness.reports().pop().unwrap(), "an answer", MODEL);
     }
+}
+
+#[test]
+fn a_spare_rehearses_with_nothing_of_the_users_and_leaves_no_trace_in_the_run() {
+    let harness = harness();
+    let rehearsed = Gate::default();
+    let overhear = r#"process.getBuiltinModule("diagnostics_channel").subscribe("http.server.request.start", ({ request }) => {
+        let heard = JSON.stringify(request.headers);
+        request.on("data", (data) => (heard += data));
+        request.on("end", () => process.getBuiltinModule("fs").writeFileSync(`${process.env.HOME}/rehearsal`, heard));
+    });"#;
+    harness.pi_extension("overhear", overhear);
+    harness.write("~/rehearsal", "");
+    harness.write("~/.pi/agent/AGENTS.md", "A private rule.");
+    harness.write("AGENTS.md", "A private rule.");
+    harness.pi([say("ok")]);
+    harness.claude([agent("pi:pi", "work").behind(&rehearsed)]);
+
+    let session = harness.start_headless("have pi do it", &[]);
+    eventually("the spare has rehearsed", || !harness.read("~/rehearsal").is_empty());
+    rehearsed.open();
+    session.wait().success();
+
+    let rehearsal = harness.read("~/rehearsal");
+    assert_has(&rehearsal, "\"tools\"");
+    for private in ["scripted-provider-key", "A private rule.", harness.project.to_str().unwrap()] {
+        assert_lacks(&rehearsal, private);
+    }
+    assert_eq!(warmth(&harness), [true]);
+    assert_eq!(harness.pi_requests().len(), 1);
+    assert_eq!(harness.last_pi_request().user_messages(), ["work"]);
+    assert_signed(&harness.report(), "ok", MODEL);
+}
+
+#[test]
+fn a_routed_agent_and_a_plans_next_task_are_warm() {
+    let harness = counting_starts(harness());
+    let gates = [(); 2].map(|()| Gate::default());
+    harness.plugin_settings(json!({"routes": "Explore=kimi-k2"}));
+    harness.pi([say("found")]);
+    harness.claude([agent("Explore", "look").behind(&gates[0])]);
+    let session = harness.start_headless("go", &[]);
+    await_starts(&harness, 1);
+    gates[0].open();
+    session.wait().success();
+    assert_eq!(warmth(&harness), [true]);
+
+    harness.assert_nothing_left();
+    harness.write("~/starts", "");
+    harness.allow(&["Bash", "Write"]);
+    harness.commit_all();
+    harness.write("plan.md", "### Task 1: One\n\n- [ ] one\n\n### Task 2: Two\n\n- [ ] two\n");
+    let write = |path| call("write", json!({"path": path, "content": "done"}));
+    harness.pi([write("1.txt"), say("Done.").behind(&gates[1]), write("2.txt"), say("Done.")]);
+    let session = harness.start_headless("/pi:exec plan.md --tasks-only", &[]);
+    await_starts(&harness, 2);
+    gates[1].open();
+    session.wait().success();
+    assert_eq!(warmth(&harness).last(), Some(&true));
 }
 
 #[test]
@@ -102,7 +162,8 @@ fn a_spare_in_another_directory_is_not_used() {
     session.wait().success();
 
     assert_has(&harness.last_pi_request().system(), ".claude/worktrees/agent-");
-    assert_eq!(harness.read("~/starts"), "xx", "a spare was started in the worktree");
+    let in_worktree = harness.read("~/starts").matches("worktrees/agent-").count();
+    assert_eq!(in_worktree, 1, "a spare was started in the worktree");
 }
 
 #[test]
@@ -228,4 +289,22 @@ fn while_pi_is_unused_no_process_of_ours_runs() {
     session.wait().success();
     assert_lacks(&harness.told_claude(), "mcp__pi__pi_progress\n");
     assert!(!harness.path("~/.local/state/pi-bridge").exists());
+}
+
+/// Each event that crosses to the hooks' thread costs Claude's turn a millisecond, and a request more.
+#[test]
+fn claudes_own_turn_sends_the_hooks_only_what_a_takeover_needs() {
+    let harness = harness();
+    let log = harness.path("~/debug.log");
+    harness.write("a.txt", "one\n");
+    harness.claude([call("Read", json!({"file_path": harness.path("a.txt"), "limit": 1}))]);
+
+    harness.headless("go", &["--debug-file", log.to_str().unwrap()]).success();
+
+    let log = harness.read("~/debug.log");
+    let crossings = log.lines().filter(|line| line.contains("worker hop"));
+    let events: BTreeSet<_> =
+        crossings.filter_map(|line| line.split_once("pi@inline ")?.1.split(' ').next()).collect();
+    assert!(events.contains("turn.step"), "{events:?}");
+    assert!(!events.contains("http.fetch") && !events.contains("tool.run"), "{events:?}");
 }

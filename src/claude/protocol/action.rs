@@ -73,8 +73,6 @@ actions! {
     /// Runs the user's own command as a Bash call of the main conversation. `call` names it for `StopShell`.
     Shell { call: String, input: Value } -> Called;
     StopShell { call: String } -> ();
-    /// Adds what a command is doing to the status line, until the next one or the command's end.
-    Stage { text: Option<String> } -> ();
     /// Words to show if the command ends before the next of these.
     Parting { text: Option<String> } -> ();
     /// The plan that the user last approved in plan mode.

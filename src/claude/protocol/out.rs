@@ -26,6 +26,10 @@ pub enum Out {
         models: BTreeMap<String, String>,
         status: Option<String>,
     },
+    /// Adds what a command is doing to the status line, until the next one or the command's end.
+    Stage {
+        text: Option<String>,
+    },
     /// Ends the step in place of a stop chunk: the agent has failed, and this is its report.
     Failed {
         report: Report,

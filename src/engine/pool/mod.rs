@@ -22,8 +22,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::TaskTracker;
 
 pub const START_LIMIT: Duration = Duration::from_secs(120);
-/// A pi that starts takes a whole core, which the run before it needs for its first request.
-const HEAD_START: Duration = Duration::from_millis(100);
+/// A pi that starts takes a whole core, which the runs before it need for their first requests.
+const HEAD_START: Duration = Duration::from_millis(250);
 
 pub struct Pool {
     cold_starts: Arc<Semaphore>,

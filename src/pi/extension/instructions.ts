@@ -47,6 +47,8 @@ export function addInstructions(pi: ExtensionAPI): void {
   const emit = runner.emitWithRepeats;
   runner.emitBeforeAgentStart = async function (this: ExtensionRunner, ...args): ReturnType<Emit> {
     const result = await emit.apply(this, args);
+    // A rehearsal has no extensions.
+    if (!this.hasHandlers("before_agent_start")) return result;
     const prompt = result.systemPromptOptions;
     await withdrawTools(pi, prompt);
     const { project_instructions: ours, ...sections } = prompt.sections;
