@@ -1,6 +1,6 @@
 // What the hooks hear about each loop between two steps.
 import type { AgentSpawnInput } from "claude-code";
-import type { Judging, Row, Takeover } from "./wire.ts";
+import type { ApiError, Judging, Row, Takeover } from "./wire.ts";
 
 /** What has happened since the loop's last step. */
 export type Interval = {
@@ -27,6 +27,8 @@ export type Loop = {
   /** The loop is Claude's, and pi answers this turn of it. */
   standsIn?: boolean;
   takeover?: Takeover;
+  /** What Claude's request of this step failed with. */
+  apiError?: ApiError;
   /** Set from a pi agent's first step until its turn ends. */
   key?: string;
   judging?: Judging;

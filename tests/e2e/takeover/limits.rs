@@ -226,3 +226,33 @@ fn in_claudes_loop_pi_is_offered_no_extensions_tool_since_none_could_be_approved
     assert_eq!(offers, [false, false, true, true]);
     assert_eq!(harness.last_pi_request().tool_results().pop().unwrap(), "deployed to staging");
 }
+
+#[test]
+fn agents_that_fail_together_are_each_judged_by_their_own_error() {
+    let harness = subscriber("auto");
+    harness.set_env("CLAUDE_CODE_MAX_RETRIES", "0");
+    let all_wait = Gate::default();
+    let tasks: Vec<_> = (0..12).map(|number| ["is limited", "is malformed"][number % 2]).collect();
+    let start =
+        |prompt| ("Agent", json!({"subagent_type": "general-purpose", "description": "d", "prompt": prompt}));
+    harness.claude([calls(tasks.iter().map(start))]);
+    let gate = all_wait.clone();
+    harness.rule(move |request| match request {
+        _ if request.is_pis() => Some(say("Finished.")),
+        _ if !request.is_subagents() => None,
+        _ if request.messages(&["assistant"]).is_empty() => {
+            Some(call("Bash", json!({"command": "true"})).behind(&gate))
+        }
+        _ if request.heard().contains("is limited") => Some(error(429, "slow down")),
+        _ => Some(error(400, "malformed")),
+    });
+
+    let session = harness.start_headless("go", &[]);
+    eventually("all wait", || harness.requests(Request::is_subagents).len() == tasks.len());
+    all_wait.open();
+    session.wait().success();
+
+    let were_limited: Vec<_> =
+        harness.pi_requests().iter().map(|request| request.heard().contains("is limited")).collect();
+    assert_eq!(were_limited, [true; 6]);
+}
