@@ -136,7 +136,11 @@ impl Pool {
             }
         };
         let catalog = tokio::time::timeout(START_LIMIT, started).await.context("pi did not start in time");
-        self.park(lease, None);
+        match catalog {
+            Ok(Ok(_)) => self.park(lease, None),
+            // The next to ask could get it before its death is noticed again.
+            _ => self.track(lease.retire()),
+        }
         catalog?
     }
 
