@@ -19,11 +19,6 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-/// Whether routes, takeovers and plans run beside the plain delegations.
-fn is_mixed() -> bool {
-    setting("CHAOS_MIX", 0) == 1
-}
-
 struct Task {
     number: u64,
     agent_type: &'static str,
@@ -46,8 +41,7 @@ fn task(number: u64, seed: u64) -> Task {
         _ => (vec![], None),
     };
     let read = call("read", json!({"path": "a.txt"})).delayed(random.u64(0..2000));
-    let agent_type =
-        if is_mixed() { ["pi:pi", ROUTED, "pi:pi", TAKEN_OVER][number as usize % 4] } else { "pi:pi" };
+    let agent_type = ["pi:pi", ROUTED, "pi:pi", TAKEN_OVER][number as usize % 4];
     Task { number, agent_type, replies: [vec![read], fault, vec![answer]].concat(), doom }
 }
 
@@ -163,7 +157,7 @@ fn every_delegation_answers_unless_a_fault_or_a_kill_explains_its_one_failure() 
         let (ended, kills) = std::thread::scope(|scope| {
             // The supervisor's death may cost every answer, so the first batch is spared it.
             let killer = scope.spawn(|| kill_at_random(&harness, random.fork(), batch == 0, &is_done));
-            let plan = scope.spawn(|| if is_mixed() { carry_out_a_plan(&harness, batch) } else { 0 });
+            let plan = scope.spawn(|| carry_out_a_plan(&harness, batch));
             let session = scope.spawn(|| harness.start_headless("go", &[]).wait_up_to(8 * PATIENCE));
             let ended = (session.join(), plan.join());
             is_done.store(true, Ordering::Relaxed);
