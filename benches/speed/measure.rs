@@ -22,8 +22,8 @@ pub fn quantile(samples: &[f64], share: f64) -> f64 {
     sorted[((sorted.len() - 1) as f64 * share).round() as usize]
 }
 
-/// Runs the contenders in turn, `rounds` times after one round that warms the caches. Each gives
-/// one figure per unit. Prints and returns the medians.
+/// Runs the contenders in turn, `rounds` times after one round that warms the caches. With no
+/// `rounds`, that one counts. Each gives one figure per unit. Prints and returns the medians.
 pub fn compare<const N: usize, const M: usize>(
     harness: &Harness,
     rounds: usize,
@@ -38,7 +38,7 @@ pub fn compare<const N: usize, const M: usize>(
             harness.reset_server();
             let figures = contenders[at].1();
             harness.assert_nothing_left();
-            if round > 0 {
+            if round > 0 || rounds == 0 {
                 samples[at].push(figures);
             }
         }

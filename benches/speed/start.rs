@@ -26,13 +26,14 @@ fn warm_against_cold(harness: &Harness, times_sooner: f64) {
     let (ours, bare) =
         (|| delegation(harness, "pi:pi", "have pi do it", WARNING_MS), || cold_pi(harness, &[]));
     let native = || delegation(harness, NATIVE, "do it", WARNING_MS);
-    let [[ours], [bare], _] = compare(
+    let [[ours], [bare], [native]] = compare(
         harness,
         ROUNDS,
         ["ms"],
         [("pi-bridge", &ours), ("cold pi", &bare), ("native subagent", &native)],
     );
     ratio("times sooner than cold pi", bare / ours, Target::AtLeast(times_sooner));
+    ratio("the same for a native subagent", bare / native, Target::None);
 }
 
 pub fn warm() {

@@ -48,8 +48,9 @@ pub fn tool_calls() {
         ends(session(&harness, NATIVE, "do it"))
     };
     let units = ["ms, 1st call", "ms, 500th call", "ms, 2,000th call"];
+    // One round takes minutes.
     let [ours, bare, native] =
-        compare(&harness, 3, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
+        compare(&harness, 0, units, [("pi-bridge", &ours), ("bare pi", &bare), ("native subagent", &native)]);
     for (at, call) in ["1st", "500th", "2,000th"].iter().enumerate() {
         ratio(
             &format!("{call} call, of bare pi plus native"),

@@ -12,19 +12,14 @@ const HISTORY_BYTES: usize = 400_000;
 
 /// What Claude Code itself spends on loading any plugin with hooks.
 const EMPTY: &str = r#"on("session.start", ($, e, next) => next(e));"#;
-/// The least that pi-bridge needs: two tools, sight of Claude's steps, and one hook of each kind that never matches.
+/// The least that a takeover needs: sight of Claude's steps, and of the calls and results that may be pi's.
 const FLOOR: &str = r#"
-    on("session.start", async ($, e, next) => {
-        await Promise.all(["one", "two"].map((name) => $.tool.register({ name, description: name })));
-        return next(e);
-    });
+    on("session.start", ($, e, next) => next(e));
+    on("prompt.submit", ($, e, next) => next(e));
+    on("turn.start", ($, e, next) => next(e));
     on("turn.step", async function* ($, e, next) { return yield* next(e); });
-    on("tool.offer", { tool: ["mcp__empty__one", "mcp__empty__two"], for: "list" }, () => ({ isOffered: false }));
-    on("http.fetch", { url: /never/ }, ($, e, next) => next(e));
     on("tool.call", { tool_use_id: /never/ }, ($, e, next) => next(e));
-    on("tool.run", { tool_use_id: /never/ }, ($, e, next) => next(e));
-    on("session.append", { door: "note" }, ($, e, next) => next(e));
-    on("telemetry.log", { to: "collector", event: "api_error" }, ($, e, next) => next(e));
+    on("session.append", { door: "tool-result", message: { content: { tool_use_id: /never/ } } }, ($, e, next) => next(e));
 "#;
 
 fn with_plugin(harness: &Harness, hooks: &str) -> Command {
@@ -93,7 +88,7 @@ pub fn unused() {
             ("with the plugin", &|| work(&harness, || harness.claude_command(&[]))),
             ("no plugin", &|| work(&harness, || harness.command("claude"))),
             ("an empty plugin with one hook", &|| work(&harness, || with_plugin(&harness, EMPTY))),
-            ("our kinds of hook, doing nothing", &|| work(&harness, || with_plugin(&harness, FLOOR))),
+            ("a takeover's hooks, doing nothing", &|| work(&harness, || with_plugin(&harness, FLOOR))),
             ("claude-code-router", &|| work(&harness, through_router)),
         ],
     );
@@ -104,7 +99,8 @@ pub fn unused() {
     for (at, turn, share) in [(2, "turn", 0.2), (3, "turn at 400 KB", 0.05)] {
         ratio(&format!("{turn}, of no plugin"), ours[at] / none[at], Target::AtMost(1.35));
         ratio(&format!("the floor's {turn}, of no plugin"), floor[at] / none[at], Target::None);
-        let added = (ours[at] - none[at]) / (router[at] - none[at]);
-        ratio(&format!("time added to a {turn}, of the router's"), added, Target::AtMost(share));
+        let added = |with: [f64; 4]| (with[at] - none[at]) / (router[at] - none[at]);
+        ratio(&format!("time added to a {turn}, of the router's"), added(ours), Target::AtMost(share));
+        ratio("the same for the floor", added(floor), Target::None);
     }
 }
