@@ -1,5 +1,5 @@
 // Whether a step of Claude's has failed, and with what. A chunk does not say that it is an error.
-import type { EngineInterface, On, SessionRateLimit, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
+import type { EngineInterface, On, SessionRateLimit, Timer, TurnStepChunk, TurnStepInput, TurnStepResult } from "claude-code";
 import { loopOf } from "./loops.ts";
 import { isShielded } from "./shield.ts";
 import type { ApiError } from "./wire.ts";
@@ -25,12 +25,12 @@ async function isFailureLikely($: EngineInterface, agentId: string | undefined):
 
 /** `following` is what comes after a chunk that holds no content. */
 export async function endsInFailure($: EngineInterface, { agentId }: TurnStepInput, following: Promise<Item>): Promise<boolean> {
-  let isSilent = true;
-  // Claude Code's own clock would cost each step two more messages.
-  const timeUp = new Promise<void>((resolve) => AbortSignal.timeout(SILENCE_MS).addEventListener("abort", resolve));
-  const silence = timeUp.then(async () => (isSilent && (await isFailureLikely($, agentId)) ? following : undefined));
+  let timer: Timer | undefined;
+  // A sleep would count against the hook's budget.
+  const timeUp = new Promise<void>((resolve) => (timer = $.clock.after(SILENCE_MS, resolve)));
+  const silence = timeUp.then(async () => ((await isFailureLikely($, agentId)) ? following : undefined));
   const item = await Promise.race([following, silence]).catch(() => undefined);
-  isSilent = false;
+  timer?.cancel();
   return item?.done === true && item.value.stopReason === null;
 }
 
