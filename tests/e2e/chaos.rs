@@ -169,7 +169,7 @@ fn every_delegation_answers_unless_a_fault_or_a_kill_explains_its_one_failure() 
         let told = harness.told_claude();
         let endings: Vec<_> = tasks.iter().map(|task| ending(&told, task)).collect();
         let lost = endings.iter().filter(|ending| **ending == BY_A_KILL).count();
-        assert!(lost <= kills.len() || kills.contains(&"supervise"), "{kills:?} cost {lost} runs");
+        assert!(lost <= kills.len() || kills.contains(&"supervise"), "{kills:?} cost {lost} runs: {told}");
         let kills = kills.iter().map(|name| format!("kills of {name}"));
         for name in endings.into_iter().map(String::from).chain(kills) {
             *tally.entry(name).or_default() += 1;

@@ -256,3 +256,21 @@ fn agents_that_fail_together_are_each_judged_by_their_own_error() {
         harness.pi_requests().iter().map(|request| request.heard().contains("is limited")).collect();
     assert_eq!(were_limited, [true; 6]);
 }
+
+#[test]
+fn claudes_retry_and_its_words_show_as_they_come_and_esc_ends_its_request() {
+    let harness = subscriber("ask");
+    harness.claude([error(529, "Overloaded").retry_after(30), say("A first line.\n").stall()]);
+    let tui = harness.tui(&["go"]);
+
+    tui.wait_for("retrying in");
+    tui.press("Escape");
+    tui.wait_until_gone("retrying in");
+    tui.enter("again");
+    tui.wait_for("A first line.");
+    tui.press("Escape");
+
+    let last = harness.requests(Request::is_main_loops).pop().unwrap();
+    eventually("the request is closed", || last.closed_at().is_some());
+    harness.assert_nothing_left();
+}
