@@ -39,6 +39,8 @@ fn assert_both_were_used(harness: &Harness) {
 #[test]
 fn an_agent_loads_a_skill_and_a_deferred_tool_under_the_same_rules() {
     let (harness, server) = with_a_skill_and_a_server();
+    // The hooks know the request that holds the tools by its timeout.
+    harness.set_env("API_TIMEOUT_MS", "3000000");
     harness.write(".claude/agents/all.md", "---\nname: all\ndescription: d\nmodel: pi/default\n---\nWork.");
 
     assert_signed(&harness.delegate_to("all", "work", &[&server]), "ok", MODEL);

@@ -51,6 +51,21 @@ fn a_subagents_commands_are_judged_and_the_verdicts_counted() {
     assert_has(&harness.bridge(&["usage"]).success(), "in 2 Claude requests");
 }
 
+/// The hooks know a verdict's request by its timeout.
+#[test]
+fn a_timeout_of_the_users_changes_no_verdict() {
+    for timeout in ["30000", "3000000"] {
+        let harness = auto();
+        harness.set_env("API_TIMEOUT_MS", timeout);
+        harness.pi(mixed_work());
+        harness.claude([agent("pi:pi", "work")]);
+
+        harness.headless("go", &[]).success();
+
+        assert_judged(&harness);
+    }
+}
+
 #[test]
 fn the_main_loops_commands_are_judged() {
     let harness = auto();

@@ -82,6 +82,25 @@ fn a_headless_session_needs_only_rules_for_git_and_the_check() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_plan_is_written_and_carried_out_under_managed_settings() {
+    let harness = planned("");
+    std::fs::remove_file(harness.path(PLAN)).unwrap();
+    harness.managed_settings(json!({"permissions": {"allow": ["Bash", "Write"]}}));
+    harness.pi_for("Write the letters", [say(TWO_TASKS)]);
+    script_both_tasks(&harness);
+    on_review(&harness, [approves()]);
+
+    let plan = slash_json(&harness, "/pi:plan Write the letters --json");
+    let report = slash_json(&harness, &format!("/pi:exec --json --check true {}", plan["plan"]));
+
+    assert_eq!(report["review"]["verdict"], "approve");
+    assert_eq!(subjects(&harness).len(), 2);
+    assert_clean(&harness);
+    assert_eq!(harness.requests(|request| !request.is_pis()).len(), 0);
+}
+
+#[test]
 fn with_context_the_planner_needs_no_goal() {
     let harness = planned(TWO_TASKS);
     harness.claude([say("Then we write the letters in ink.")]);
