@@ -243,3 +243,21 @@ fn with_hooks_off_the_agent_fails_and_no_claude_model_answers() {
     assert!(harness.side_requests().iter().all(|request| request.model() == "pi/default"));
     assert_has(&harness.side_requests()[0].system(), "you are not pi");
 }
+
+#[test]
+fn a_flood_of_deltas_arrives_whole_in_at_most_one_chunk_a_millisecond() {
+    let harness = harness();
+    let words = (0..20_000).map(|number| format!("w{number} "));
+    harness.pi([words.clone().fold(Reply::default(), Reply::say)]);
+    let partial = ["--output-format", "stream-json", "--verbose", "--include-partial-messages"];
+    let mut claude = harness.claude_command(&["--agent", "pi:pi", "--print"]);
+
+    let started = std::time::Instant::now();
+    let output = harness.run(claude.args(partial), "work").success();
+
+    let events = output.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let chunks: Vec<_> =
+        events.filter_map(|line| line["event"]["delta"]["text"].as_str().map(String::from)).collect();
+    assert_has(&chunks.concat(), words.collect::<String>().trim_end());
+    assert!(chunks.len() as u128 <= started.elapsed().as_millis(), "{} chunks", chunks.len());
+}

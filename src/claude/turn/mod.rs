@@ -28,9 +28,10 @@ use crate::run::machine::{Check, Progress};
 use serde_json::json;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 pub struct Turn {
     key: String,
@@ -72,6 +73,12 @@ struct Running {
     toolbox: Toolbox,
     errands: mpsc::UnboundedReceiver<Errand>,
     tools: JoinSet<anyhow::Result<String>>,
+}
+
+/// Claude Code pays for each chunk. Text that comes during the pause is merged into the next.
+async fn paced(sending: impl Future<Output = ()>) {
+    sending.await;
+    sleep(Duration::from_millis(1)).await;
 }
 
 async fn held_or_next(held: &mut VecDeque<Update>, updates: &mut Updates) -> Update {
@@ -203,8 +210,8 @@ impl Turn {
 
     async fn show(&mut self, progress: Progress, response: &mut Response<'_>) {
         match progress {
-            Progress::Text(text) => response.text(text).await,
-            Progress::Thinking(text) => response.thinking(text).await,
+            Progress::Text(text) => paced(response.text(text)).await,
+            Progress::Thinking(text) => paced(response.thinking(text)).await,
             // Claude Code shows a line only once it has ended.
             Progress::Notice(notice) => response.paragraph(format!("[pi: {notice}]\n")).await,
             Progress::Replied { calls, context_tokens } => {
