@@ -10,6 +10,7 @@ const SPAWN_MS = 150;
 const AFTER_THE_REQUEST_MS = 500;
 
 let hasDelegated = false;
+let isExpected = false;
 let told = { commas: 0, at: 0 };
 /** Claude's calls of our agents that have not started. In auto mode they all wait for the reply's end. */
 const waiting = new Set<unknown>();
@@ -26,13 +27,17 @@ export function hookWarming(on: On, options: PluginOptions): void {
   const hasRoutes = Boolean(options.routes) && !options.routes_above_percent;
   on("prompt.submit", { origin: { kind: /^(composer|sdk|bridge)$/ } }, ($, e, next) => {
     waiting.clear();
-    if (hasDelegated || hasRoutes || NAMES_PI.test(e.text)) notify($, { kind: "warm" });
+    isExpected = hasDelegated || hasRoutes || NAMES_PI.test(e.text);
+    if (isExpected) notify($, { kind: "warm" });
     if (hasRoutes) $.clock.after(AFTER_THE_REQUEST_MS, () => void prepareAbilities($));
     return next(e);
   });
 
   on("session.append", { message: { content: { name: "Agent", input: { subagent_type: /^pi:/ } } } }, ($, e, next) => {
     for (const block of e.message.content) if (block.type === "tool_use") waiting.add(block.id);
+    // pi then starts while Claude Code sets the agent up.
+    if (!isExpected) notify($, { kind: "warm" });
+    isExpected = true;
     $.clock.after(SPAWN_MS, () => {
       if (waiting.size > 0) notify($, { kind: "warm", calls: waiting.size });
     });

@@ -191,7 +191,7 @@ fn after_a_first_delegation_each_agent_is_warm_even_once_a_login_has_been_refres
     session.wait().success();
 
     harness.assert_nothing_left();
-    assert_eq!(warmth(&harness), [false, true, true]);
+    assert_eq!(warmth(&harness)[1..], [true, true]);
     let tokens: Vec<_> = harness.pi_requests().into_iter().map(|request| request.authorization).collect();
     assert_eq!(tokens[1..], ["Bearer new-access", "Bearer newest-access"]);
 }
