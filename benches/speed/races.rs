@@ -6,11 +6,11 @@ use ::harness::*;
 use std::process::Command;
 
 pub fn of_10_000_files() {
-    race(10_000, 3);
+    race(10_000);
 }
 
 pub fn of_100_000_files() {
-    race(100_000, 1);
+    race(100_000);
 }
 
 pub fn large_project(files: usize) -> Harness {
@@ -24,7 +24,7 @@ pub fn large_project(files: usize) -> Harness {
     harness
 }
 
-fn race(files: usize, rounds: usize) {
+fn race(files: usize) {
     let harness = large_project(files);
     harness.allow(&["Write"]);
     harness.deny(&["Read(./.env)", "Read(./secrets/**)"]);
@@ -44,7 +44,7 @@ fn race(files: usize, rounds: usize) {
     let terminal = || time(harness.bridge_command(&["race", "--models", "kimi-k2,glm-5", "--write", "work"]));
     let [[slash], [terminal]] = compare(
         &harness,
-        rounds,
+        3,
         ["ms, whole race"],
         [("/pi:rescue --race", &slash), ("pi-bridge race", &terminal)],
     );

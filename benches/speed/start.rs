@@ -54,7 +54,11 @@ pub fn follow_up() {
         let message = json!({"to": "helper", "summary": "more", "message": "more"});
         harness.claude([
             agent("pi:pi", "work"),
-            Reply::default().pause(500).open(&called).call("SendMessage", message).after("first answer"),
+            Reply::default()
+                .pause(WARNING_MS)
+                .open(&called)
+                .call("SendMessage", message)
+                .after("first answer"),
         ]);
         session(&harness, "pi:pi", "do it").wait().success();
         [ms(called.opened_at().unwrap(), harness.last_pi_request().at)]
