@@ -3,7 +3,9 @@
 use crate::measure::{Target, compare, ms, ratio};
 use crate::{NATIVE, bare_pi, claude_starts, harness, session};
 use ::harness::*;
-use std::time::Instant;
+use std::io::Write;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 pub const ROUNDS: usize = 7;
 pub const WARNING_MS: u64 = 2000;
@@ -13,6 +15,25 @@ pub fn cold_pi(harness: &Harness, args: &[&str]) -> [f64; 1] {
     let start = Instant::now();
     bare_pi(harness, args, "work").wait().success();
     [ms(start, harness.last_pi_request().at)]
+}
+
+/// pi's own share of a warm start: the second prompt of a pi that is driven directly.
+fn running_pi(harness: &Harness) -> [f64; 1] {
+    harness.pi([say("ok"), say("ok")]);
+    let mut command = harness.command("pi");
+    let mut pi = command.args(["--mode", "rpc"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut prompt = |count| {
+        let sent = Instant::now();
+        writeln!(pi.stdin.as_mut().unwrap(), "{}", json!({"type": "prompt", "message": "work"})).unwrap();
+        eventually("pi has asked its model", || harness.pi_requests().len() == count);
+        ms(sent, harness.last_pi_request().at)
+    };
+    prompt(1);
+    std::thread::sleep(Duration::from_millis(WARNING_MS));
+    let second = prompt(2);
+    // Waiting closes its input, which ends it.
+    pi.wait().unwrap();
+    [second]
 }
 
 fn delegation(harness: &Harness, agent_type: &str, prompt: &str, thinking_ms: u64) -> [f64; 1] {
@@ -26,14 +47,16 @@ fn warm_against_cold(harness: &Harness, times_sooner: f64) {
     let (ours, bare) =
         (|| delegation(harness, "pi:pi", "have pi do it", WARNING_MS), || cold_pi(harness, &[]));
     let native = || delegation(harness, NATIVE, "do it", WARNING_MS);
-    let [[ours], [bare], [native]] = compare(
+    let running = || running_pi(harness);
+    let [[ours], [bare], [native], [running]] = compare(
         harness,
         ROUNDS,
         ["ms"],
-        [("pi-bridge", &ours), ("cold pi", &bare), ("native subagent", &native)],
+        [("pi-bridge", &ours), ("cold pi", &bare), ("native subagent", &native), ("a running pi", &running)],
     );
     ratio("times sooner than cold pi", bare / ours, Target::AtLeast(times_sooner));
     ratio("the same for a native subagent", bare / native, Target::None);
+    ratio("the same for that plus a running pi", bare / (native + running), Target::None);
 }
 
 pub fn warm() {

@@ -27,8 +27,22 @@ fn with_plugin(harness: &Harness, hooks: &str) -> Command {
     harness.write("~/empty/.claude-plugin/plugin.json", r#"{"name": "empty"}"#);
     harness.write("~/empty/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
     harness.write("~/empty/hooks/register.ts", register);
+    with_folder(harness, "~/empty")
+}
+
+/// A plugin that has Claude Code read and check every file of ours, and adds none of our hooks.
+fn unhooked_copy(harness: &Harness) -> &'static str {
+    let hooks = harness.path("~/unhooked/hooks");
+    copy(&harness.plugin, hooks.parent().unwrap());
+    std::fs::rename(hooks.join("register.ts"), hooks.join("ours.ts")).unwrap();
+    let register = format!(r#"import "./ours.ts"; export function register(on) {{ {EMPTY} }}"#);
+    harness.write("~/unhooked/hooks/register.ts", register);
+    "~/unhooked"
+}
+
+fn with_folder(harness: &Harness, plugin: &str) -> Command {
     let mut claude = harness.command("claude");
-    claude.arg("--plugin-dir").arg(harness.path("~/empty"));
+    claude.arg("--plugin-dir").arg(harness.path(plugin));
     claude
 }
 
@@ -80,7 +94,8 @@ pub fn unused() {
         claude.env("ANTHROPIC_BASE_URL", &router_url);
         claude
     };
-    let [ours, none, empty, floor, router] = compare(
+    let unhooked = unhooked_copy(&harness);
+    let [ours, none, empty, files, floor, router] = compare(
         &harness,
         11,
         ["ms to start", "bytes a request", "ms a turn", "ms at 400 KB"],
@@ -88,6 +103,7 @@ pub fn unused() {
             ("with the plugin", &|| work(&harness, || harness.claude_command(&[]))),
             ("no plugin", &|| work(&harness, || harness.command("claude"))),
             ("an empty plugin with one hook", &|| work(&harness, || with_plugin(&harness, EMPTY))),
+            ("the same with our files", &|| work(&harness, || with_folder(&harness, unhooked))),
             ("a takeover's hooks, doing nothing", &|| work(&harness, || with_plugin(&harness, FLOOR))),
             ("claude-code-router", &|| work(&harness, through_router)),
         ],
@@ -95,6 +111,7 @@ pub fn unused() {
     ratio("start, of no plugin", ours[0] / none[0], Target::None);
     ratio("start, of an empty plugin", ours[0] / empty[0], Target::AtMost(1.08));
     ratio("the floor's start, of an empty plugin", floor[0] / empty[0], Target::None);
+    ratio("the start with our files alone, of an empty plugin", files[0] / empty[0], Target::None);
     ratio("bytes added to a request", ours[1] - none[1], Target::AtMost(987.0));
     for (at, turn, share) in [(2, "turn", 0.2), (3, "turn at 400 KB", 0.05)] {
         ratio(&format!("{turn}, of no plugin"), ours[at] / none[at], Target::AtMost(1.35));
