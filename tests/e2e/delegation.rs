@@ -249,15 +249,13 @@ fn a_flood_of_deltas_arrives_whole_in_at_most_one_chunk_a_millisecond() {
     let harness = harness();
     let words = (0..20_000).map(|number| format!("w{number} "));
     harness.pi([words.clone().fold(Reply::default(), Reply::say)]);
-    let partial = ["--output-format", "stream-json", "--verbose", "--include-partial-messages"];
-    let mut claude = harness.claude_command(&["--agent", "pi:pi", "--print"]);
 
     let started = std::time::Instant::now();
-    let output = harness.run(claude.args(partial), "work").success();
+    let exit = harness.headless("work", &["--agent", "pi:pi", "--include-partial-messages"]);
 
-    let events = output.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let chunks: Vec<_> =
-        events.filter_map(|line| line["event"]["delta"]["text"].as_str().map(String::from)).collect();
+    let events = exit.events();
+    exit.success();
+    let chunks: Vec<_> = events.iter().filter_map(|line| line["event"]["delta"]["text"].as_str()).collect();
     assert_has(&chunks.concat(), words.collect::<String>().trim_end());
     assert!(chunks.len() as u128 <= started.elapsed().as_millis(), "{} chunks", chunks.len());
 }

@@ -84,8 +84,8 @@ fn a_headless_session_needs_only_rules_for_git_and_the_check() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_plan_is_written_and_carried_out_under_managed_settings() {
-    let harness = planned("");
-    std::fs::remove_file(harness.path(PLAN)).unwrap();
+    let harness = crate::harness();
+    harness.commit_all();
     harness.managed_settings(json!({"permissions": {"allow": ["Bash", "Write"]}}));
     harness.pi_for("Write the letters", [say(TWO_TASKS)]);
     script_both_tasks(&harness);
