@@ -17,7 +17,7 @@ async function abilities($: EngineInterface): Promise<Lendable> {
   return { tools: tools.map(({ name }) => name), skills: skills.map(({ name }) => [name, purposes.get(name) ?? ""]) };
 }
 
-/** Listing them would be a quarter of a takeover's time, or of a routed agent's start. */
+/** Listing them would be a quarter of a takeover's time. */
 export async function prepareAbilities($: EngineInterface): Promise<void> {
   prepared = await abilities($).catch(() => undefined);
 }

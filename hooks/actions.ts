@@ -1,6 +1,6 @@
 // What pi-bridge asks a hook to do. None of it runs a tool call of pi's.
 import type { EngineInterface } from "claude-code";
-import { agentTypes, definitions, takeAbilities } from "./abilities.ts";
+import { agentTypes, definitions } from "./abilities.ts";
 import { runCommand } from "./commands.ts";
 import { labels, show } from "./display.ts";
 import { hold } from "./holder.ts";
@@ -59,8 +59,6 @@ export async function act($: EngineInterface, action: Action): Promise<unknown> 
   switch (action.kind) {
     case "capture":
       throw new Error("only a step has a request to capture");
-    case "abilities":
-      return takeAbilities($);
     case "definitions":
       return definitions($);
     case "ask":

@@ -32,9 +32,12 @@ async function perform($: EngineInterface, id: number, action: Action, capture?:
   await send($, { kind: "done", id, ...outcome }).catch((error: unknown) => send($, { kind: "done", id, error: messageOf(error) }));
 }
 
-/** Carries out actions and draws by itself, and yields the rest. Leaving the loop ends the process. */
-export async function* exchange($: EngineInterface, event: Event, capture?: Capture): AsyncGenerator<Out> {
-  const [program, env, cwd, root] = await Promise.all([binary($), $.process.hookEnv(), $.session.cwd(), $.session.root()]);
+/**
+ * Carries out actions and draws by itself, and yields the rest. Leaving the loop ends the process.
+ * An event may still be `coming`: reads that are made one after another each wait for a busy Claude Code.
+ */
+export async function* exchange($: EngineInterface, coming: Event | Promise<Event>, capture?: Capture): AsyncGenerator<Out> {
+  const [event, program, env, cwd, root] = await Promise.all([coming, binary($), $.process.hookEnv(), $.session.cwd(), $.session.root()]);
   const request: Request = { cwd, root, settings, event };
   const whole = JSON.stringify(request);
   const holdsConversation = event.kind === "step" || (event.kind === "done" && awaitedConversations.delete(event.id));

@@ -9,7 +9,7 @@ import { forget, loopOf, newInterval, repliesForLead, reports, workingKey } from
 import { kindOf, openingOf } from "./opening.ts";
 import { isInteractive, isPiModel } from "./session.ts";
 import { isShielded, withoutSkillList } from "./shield.ts";
-import type { Report } from "./wire.ts";
+import type { Event, Report } from "./wire.ts";
 
 type Stream = AsyncGenerator<TurnStepChunk, TurnStepResult>;
 
@@ -18,8 +18,8 @@ const STOP_NOTICE_MS = 10_000;
 
 let reserveMs: number | undefined;
 
-async function budgetReserve($: EngineInterface): Promise<number> {
-  return (reserveMs ??= Number((await $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS")) ?? BUDGET_RESERVE_MS));
+async function readReserve($: EngineInterface): Promise<void> {
+  reserveMs ??= Number((await $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS")) ?? BUDGET_RESERVE_MS);
 }
 
 /** A shielded plugin hears no reminder as it is added, and can only find it in the conversation. */
@@ -74,27 +74,27 @@ async function recover($: EngineInterface, e: TurnStepInput, key: string, error:
   return report ?? { text, error: text };
 }
 
+async function stepEvent($: EngineInterface, e: TurnStepInput, key: string, isFirst: boolean): Promise<Event> {
+  const loop = loopOf(e.agentId);
+  const [opening, message] = await Promise.all([isFirst ? openingOf($, e) : undefined, lastMessage($, e.agentId), readReserve($)]);
+  const { rows, results, verdicts, wasUnjudged } = loop.interval;
+  loop.interval = newInterval();
+  return { kind: "step", key, turn: e.turnId, opening, rows, results, verdicts, wasUnjudged, lastMessage: message };
+}
+
 async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"turn.step">): Stream {
   const loop = loopOf(e.agentId);
   const isFirst = loop.key === undefined || e.index === 0;
   if (isFirst) loop.standsIn = loop.takeover !== undefined || e.index > 0;
   const key = (loop.key ??= e.agentId ?? (await $.session.id()));
   if (e.agentId !== undefined && isFirst) reports.set(e.agentId, {});
-  const [opening, reserve, message] = await Promise.all([
-    isFirst ? openingOf($, e) : undefined,
-    budgetReserve($),
-    lastMessage($, e.agentId),
-  ]);
-  const { rows, results, verdicts, wasUnjudged } = loop.interval;
-  const heard = { rows, results, verdicts, wasUnjudged, lastMessage: message };
-  loop.interval = newInterval();
   const capture = async (): Promise<string> => (await intercept($, e, next, "captured")).body;
   let blocks = 0;
   let isPausing = false;
   let failure: string | undefined;
   let result: TurnStepResult | undefined;
   try {
-    for await (const out of exchange($, { kind: "step", key, turn: e.turnId, opening, ...heard }, capture)) {
+    for await (const out of exchange($, stepEvent($, e, key, isFirst), capture)) {
       if (out.kind === "failed") return yield* conclude($, e, next, out.report, blocks);
       if (out.kind === "stopped") reports.set(key, { ...reports.get(key), text: out.report });
       if (out.kind === "judging") loop.judging = out.judging;
@@ -107,7 +107,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
       // The loop runs to its end: leaving it would have Claude Code hunt down a process tree at every step.
       if (chunk.kind === "stop") result = resultOf(e, chunk.stopReason);
       else blocks = chunk.index + 1;
-      if (!result && !isPausing && next.budget.remainingMs < reserve) {
+      if (!result && !isPausing && next.budget.remainingMs < (reserveMs ?? BUDGET_RESERVE_MS)) {
         isPausing = true;
         notify($, { kind: "pause", key });
       }

@@ -1,13 +1,12 @@
 // Tells pi-bridge that a delegation looks likely, while there is still time to start pi.
-import type { On, PluginOptions } from "claude-code";
-import { prepareAbilities } from "./abilities.ts";
+import type { EngineInterface, On, PluginOptions } from "claude-code";
 import { notify } from "./bridge.ts";
+import { isShielded } from "./shield.ts";
 
 const NAMES_PI = /\bpi\b/i;
 const REPEAT_MS = 10_000;
 /** By then a call that waits for nothing has started its agent. */
 const SPAWN_MS = 150;
-const AFTER_THE_REQUEST_MS = 500;
 
 let hasDelegated = false;
 let isExpected = false;
@@ -23,13 +22,18 @@ export function noteDelegation(): void {
   hasDelegated = true;
 }
 
+/** The answer about the shield is remembered, which spares the first step its longest read. */
+async function warm($: EngineInterface, draft?: string): Promise<void> {
+  notify($, { kind: "warm", draft });
+  await isShielded($).catch(() => {});
+}
+
 export function hookWarming(on: On, options: PluginOptions): void {
   const hasRoutes = Boolean(options.routes) && !options.routes_above_percent;
-  on("prompt.submit", { origin: { kind: /^(composer|sdk|bridge)$/ } }, ($, e, next) => {
+  on("prompt.submit", { origin: { kind: /^(composer|sdk|bridge)$/ } }, async ($, e, next) => {
     waiting.clear();
     isExpected = hasDelegated || hasRoutes || NAMES_PI.test(e.text);
-    if (isExpected) notify($, { kind: "warm" });
-    if (hasRoutes) $.clock.after(AFTER_THE_REQUEST_MS, () => void prepareAbilities($));
+    if (isExpected) await warm($);
     return next(e);
   });
 
@@ -45,11 +49,11 @@ export function hookWarming(on: On, options: PluginOptions): void {
   });
 
   // Nothing waits for this event. It comes with every key, but only a comma can add a model.
-  on("prompt.autocomplete", { text: /^\/pi:/ }, ($, e, next) => {
+  on("prompt.autocomplete", { text: /^\/pi:/ }, async ($, e, next) => {
     const now = { commas: e.text.split(",").length - 1, at: Date.now() };
     if (now.commas > told.commas || now.at > told.at + REPEAT_MS) {
       told = now;
-      notify($, { kind: "warm", draft: e.text });
+      await warm($, e.text);
     }
     return next(e);
   });

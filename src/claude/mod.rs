@@ -9,6 +9,7 @@ pub mod executor;
 mod guards;
 mod handback;
 pub mod host;
+mod listings;
 mod messages;
 mod profile;
 pub mod protocol;

@@ -2,8 +2,9 @@
 //! would have sent for any other agent.
 
 use super::host::Host;
+use super::listings;
 use super::messages::without_reminder;
-use super::protocol::{AgentKind, Attachment, Block, Door, Opening, Row, action, texts};
+use super::protocol::{AgentKind, Attachment, Block, Door, Lendable, Opening, Row, action, texts};
 use super::tools::abilities::{SEARCH_TOOL, SKILL_TOOL, lend, loans_of};
 use super::tools::{FOREIGN_TOOL, MESSAGE_TOOL, STRUCTURED_OUTPUT};
 use crate::records::conversation::Conversation;
@@ -25,7 +26,6 @@ const AFTER_BODY: [&str; 3] = [
     "\n\nNotes:\n- Agent threads",
     "\n\n# Agent Teammate Communication",
 ];
-const DEFERRED_TOOLS: &str = "The following deferred tools are now available";
 
 /// The conversation of an agent's first turn.
 pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversation> {
@@ -51,7 +51,7 @@ pub async fn begin(key: &str, opening: &Opening, host: &Host) -> Result<Conversa
                 host.act(action::Capture {}).await.context("cannot read this agent's definition")?;
             let request = crate::pi::decoder::parse_json(&request)?;
             let mut brief = from_request(&request, role)?;
-            lend_as_requested(&mut brief, &request, host).await?;
+            lend_as_requested(&mut brief, &request);
             brief
         }
     };
@@ -96,26 +96,14 @@ pub fn refresh(brief: &mut Brief, opening: &Opening) {
 }
 
 /// The same for an agent, as far as its own request has them.
-async fn lend_as_requested(brief: &mut Brief, request: &Value, host: &Host) -> Result<()> {
-    let mut tools = if has_tool(request, SEARCH_TOOL) { deferred_tools(request) } else { vec![] };
+fn lend_as_requested(brief: &mut Brief, request: &Value) {
+    let mut tools = if has_tool(request, SEARCH_TOOL) { listings::deferred_tools(request) } else { vec![] };
     tools.extend(has_tool(request, SKILL_TOOL).then(|| SKILL_TOOL.into()));
-    if !tools.is_empty() {
-        lend(&action::Lendable { tools, ..host.act(action::Abilities {}).await? }, brief);
-    }
-    Ok(())
+    lend(&Lendable { tools, skills: listings::skills(request) }, brief);
 }
 
 fn has_tool(request: &Value, name: &str) -> bool {
     request["tools"].as_array().is_some_and(|tools| tools.iter().any(|tool| tool["name"] == name))
-}
-
-/// A reminder lists them, one a line.
-fn deferred_tools(request: &Value) -> Vec<String> {
-    let messages = request["messages"].as_array().into_iter().flatten();
-    let text = messages.map(|message| text_of(&message["content"])).collect::<Vec<_>>().join("\n");
-    let lists = text.split(DEFERRED_TOOLS).skip(1);
-    let lines = lists.flat_map(|list| list.lines().skip(1).take_while(|line| !line.is_empty()));
-    lines.filter_map(|line| line.split([' ', ':']).next()).map(String::from).collect()
 }
 
 fn text_of(content: &Value) -> String {

@@ -5,7 +5,7 @@ use super::protocol::{Attachment, Block, Door, Origin, Row, ToolResult, images, 
 use crate::pi::operation::Image;
 use crate::text::pattern;
 
-const OPENING: &str = "<system-reminder>";
+pub const OPENING: &str = "<system-reminder>";
 /// Words from the first line of each kind of reminder.
 const ATTACHMENTS: [(Attachment, &str); 5] = [
     (Attachment::Instructions, "Codebase and user instructions"),

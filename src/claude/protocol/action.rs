@@ -47,9 +47,7 @@ macro_rules! actions {
 actions! {
     /// The body of the request that Claude Code would send for this step. It is never sent.
     Capture {} -> String;
-    /// The main conversation's tools and skills.
-    Abilities {} -> Lendable;
-    /// Its tools as a request to Claude defines them.
+    /// The main conversation's tools as a request to Claude defines them.
     Definitions {} -> Value;
     /// The user's answer.
     Ask { question: String, options: Vec<String> } -> String;
@@ -135,12 +133,4 @@ pub struct Called {
     pub text: String,
     /// The command outlasted its time, and is in the background.
     pub task: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Lendable {
-    pub tools: Vec<String>,
-    /// Each name and description.
-    pub skills: Vec<(String, String)>,
 }

@@ -178,7 +178,7 @@ pub struct Opening {
     #[serde(default)]
     pub conversation: Vec<Message>,
     /// For a main loop that runs as no agent.
-    pub abilities: Option<action::Lendable>,
+    pub abilities: Option<Lendable>,
 }
 
 impl Opening {
@@ -186,6 +186,14 @@ impl Opening {
     pub fn stands_in(&self) -> bool {
         self.is_mid_turn || self.takeover.is_some()
     }
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Lendable {
+    pub tools: Vec<String>,
+    /// Each name and description.
+    pub skills: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

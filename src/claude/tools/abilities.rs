@@ -2,8 +2,7 @@
 //! only their names.
 
 use super::{Errand, STOPPED, STRUCTURED_OUTPUT, Toolbox};
-use crate::claude::protocol::AgentKind;
-use crate::claude::protocol::action::{self, Lendable};
+use crate::claude::protocol::{AgentKind, Lendable, action};
 use crate::pi::decoder::parse_json;
 use crate::pi::operation::Ruling;
 use crate::run::brief::{Brief, LentTool, Loan};
