@@ -3,12 +3,14 @@
 #![allow(clippy::print_stdout)]
 
 mod commands;
+mod floor;
 mod later;
 mod load;
 mod measure;
 mod plans;
 mod races;
 mod start;
+mod starters;
 mod steady;
 mod takeover;
 mod unused;

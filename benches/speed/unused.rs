@@ -1,5 +1,6 @@
 //! What Claude's own work pays for the plugin, which is armed to take over, and for a proxy in its place.
 
+use crate::floor::WATCHING;
 use crate::harness;
 use crate::measure::{Target, compare, ms, quantile, ratio};
 use crate::steady::{reads, round_trips};
@@ -12,32 +13,14 @@ const HISTORY_BYTES: usize = 400_000;
 
 /// What Claude Code itself spends on loading any plugin with hooks.
 const EMPTY: &str = r#"on("session.start", ($, e, next) => next(e));"#;
-/// The least that a takeover needs: sight of Claude's steps, and of the calls and results that may be pi's.
-const FLOOR: &str = r#"
-    on("session.start", ($, e, next) => next(e));
-    on("prompt.submit", ($, e, next) => next(e));
-    on("turn.start", ($, e, next) => next(e));
-    on("turn.step", async function* ($, e, next) { return yield* next(e); });
-    on("tool.call", { tool_use_id: /never/ }, ($, e, next) => next(e));
-    on("session.append", { door: "tool-result", message: { content: { tool_use_id: /never/ } } }, ($, e, next) => next(e));
-"#;
 
-fn with_plugin(harness: &Harness, hooks: &str) -> Command {
-    let register = format!("export function register(on) {{ {hooks} }}");
-    harness.write("~/empty/.claude-plugin/plugin.json", r#"{"name": "empty"}"#);
-    harness.write("~/empty/hooks/hooks.json", r#"{"modules": ["./register.ts"]}"#);
-    harness.write("~/empty/hooks/register.ts", register);
-    with_folder(harness, "~/empty")
-}
-
-/// A plugin that has Claude Code read and check every file of ours, and adds none of our hooks.
-fn unhooked_copy(harness: &Harness) -> &'static str {
-    let hooks = harness.path("~/unhooked/hooks");
-    copy(&harness.plugin, hooks.parent().unwrap());
-    std::fs::rename(hooks.join("register.ts"), hooks.join("ours.ts")).unwrap();
-    let register = format!(r#"import "./ours.ts"; export function register(on) {{ {EMPTY} }}"#);
-    harness.write("~/unhooked/hooks/register.ts", register);
-    "~/unhooked"
+/// A copy of the plugin, with its commands and agents, whose hooks are `register` alone.
+fn copy_with(harness: &Harness, name: &str, register: &str) -> String {
+    let folder = format!("~/{name}");
+    copy(&harness.plugin, &harness.path(&folder));
+    harness.write(&format!("{folder}/hooks/hooks.json"), r#"{"modules": ["./other.ts"]}"#);
+    harness.write(&format!("{folder}/hooks/other.ts"), register);
+    folder
 }
 
 fn with_folder(harness: &Harness, plugin: &str) -> Command {
@@ -94,17 +77,25 @@ pub fn unused() {
         claude.env("ANTHROPIC_BASE_URL", &router_url);
         claude
     };
-    let unhooked = unhooked_copy(&harness);
+    let empty = harness.other_plugin(EMPTY);
+    let with_empty = || {
+        let mut claude = harness.command("claude");
+        claude.arg(&empty);
+        claude
+    };
+    let register = |hooks: &str| format!("export function register(on) {{ {EMPTY} {hooks} }}");
+    let unhooked = copy_with(&harness, "unhooked", &format!(r#"import "./register.ts"; {}"#, register("")));
+    let watching = copy_with(&harness, "watching", &register(WATCHING));
     let [ours, none, empty, files, floor, router] = compare(
         &harness,
-        11,
+        15,
         ["ms to start", "bytes a request", "ms a turn", "ms at 400 KB"],
         [
             ("with the plugin", &|| work(&harness, || harness.claude_command(&[]))),
             ("no plugin", &|| work(&harness, || harness.command("claude"))),
-            ("an empty plugin with one hook", &|| work(&harness, || with_plugin(&harness, EMPTY))),
-            ("the same with our files", &|| work(&harness, || with_folder(&harness, unhooked))),
-            ("a takeover's hooks, doing nothing", &|| work(&harness, || with_plugin(&harness, FLOOR))),
+            ("an empty plugin with one hook", &|| work(&harness, with_empty)),
+            ("the same with our files", &|| work(&harness, || with_folder(&harness, &unhooked))),
+            ("a takeover's hooks, doing nothing", &|| work(&harness, || with_folder(&harness, &watching))),
             ("claude-code-router", &|| work(&harness, through_router)),
         ],
     );

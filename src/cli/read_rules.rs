@@ -40,8 +40,10 @@ impl ReadRules {
 
     pub fn deny(&self, path: &Path) -> bool {
         self.0.iter().any(|(start, rule)| {
-            let inside = path.strip_prefix(start);
-            inside.is_ok_and(|inside| rule.matched_path_or_any_parents(inside, path.is_dir()).is_ignore())
+            let Ok(inside) = path.strip_prefix(start) else { return false };
+            let matches = |is_dir| rule.matched_path_or_any_parents(inside, is_dir).is_ignore();
+            // The disk is asked only where the answer depends on it.
+            matches(true) && (matches(false) || path.is_dir())
         })
     }
 }
@@ -88,25 +90,44 @@ mod tests {
     use super::*;
     use crate::os::environment::Environment;
 
+    fn denying(rules: &[String], home: &Path) -> ReadRules {
+        let settings = serde_json::json!({ "permissions": { "deny": rules } });
+        std::fs::create_dir_all(home.join(".claude")).unwrap();
+        std::fs::write(home.join(".claude/settings.json"), settings.to_string()).unwrap();
+        let environment = Environment([("HOME".into(), home.to_string_lossy().into())].into());
+        let context =
+            Context { cwd: home.into(), project: home.into(), settings: Default::default(), environment };
+        ReadRules::load(&context).unwrap()
+    }
+
     #[test]
     fn a_rule_that_leads_through_a_link_holds_for_the_real_path() {
         let dir = tempfile::tempdir().unwrap();
         let home = real(dir.path());
-        std::fs::create_dir_all(home.join(".claude")).unwrap();
         std::fs::create_dir_all(home.join("private/tmp")).unwrap();
         std::os::unix::fs::symlink("private/tmp", home.join("tmp")).unwrap();
         let rules =
             ["vault/**", "keys/", "*.pem", "token"].map(|end| format!("Read(/{}/tmp/{end})", home.display()));
-        let settings = serde_json::json!({ "permissions": { "deny": rules } });
-        std::fs::write(home.join(".claude/settings.json"), settings.to_string()).unwrap();
-        let environment = Environment([("HOME".into(), home.to_string_lossy().into())].into());
-        let context =
-            Context { cwd: home.clone(), project: home.clone(), settings: Default::default(), environment };
 
-        let rules = ReadRules::load(&context).unwrap();
+        let rules = denying(&rules, &home);
 
         let is_denied = |name: &str| rules.deny(&home.join("private/tmp").join(name));
         assert_eq!(["vault/a/b", "keys/a", "a.pem", "token"].map(is_denied), [true; 4]);
         assert_eq!(["vaults/a", "sub/a.pem", "token.md"].map(is_denied), [false; 3]);
+    }
+
+    #[test]
+    fn a_rule_for_folders_passes_over_a_file_of_that_name() {
+        let dir = tempfile::tempdir().unwrap();
+        let home = real(dir.path());
+        std::fs::create_dir_all(home.join("one/keys")).unwrap();
+        std::fs::write(home.join("keys"), "").unwrap();
+
+        let rules = denying(&["Read(keys/)".into()], &home);
+
+        assert_eq!(
+            ["one/keys", "one/keys/a", "keys"].map(|name| rules.deny(&home.join(name))),
+            [true, true, false]
+        );
     }
 }

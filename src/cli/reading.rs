@@ -35,13 +35,17 @@ impl Reach {
     }
 
     pub fn is_denied(&self, path: &Path) -> bool {
-        !self.rules.is_empty() && (self.rules.deny(path) || self.rules.deny(&real(path)))
+        !self.rules.is_empty() && self.is_denied_as(path, &real(path))
+    }
+
+    fn is_denied_as(&self, path: &Path, real: &Path) -> bool {
+        self.rules.deny(path) || real != path && self.rules.deny(real)
     }
 
     /// Why the content of `path`, or with `tool` other than grep its name, is not for pi.
     fn objection(&self, path: &Path, tool: Tool) -> Option<&'static str> {
         let real = real(path);
-        if self.is_denied(path) {
+        if self.is_denied_as(path, &real) {
             Some("a Read rule in Claude Code's settings denies it")
         } else if !self.folders.iter().any(|folder| real.starts_with(folder)) {
             Some("it is outside the project, and no --add-dir names its folder")

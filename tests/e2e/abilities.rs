@@ -49,6 +49,25 @@ fn an_agent_loads_a_skill_and_a_deferred_tool_under_the_same_rules() {
     assert!(harness.side_requests().is_empty());
 }
 
+#[test]
+fn an_agents_skills_are_those_of_its_own_request_as_a_plugin_has_left_it() {
+    let (harness, _) = with_a_skill_and_a_server();
+    harness.plugin_settings(json!({"routes": "Explore=kimi-k2"}));
+    let rewording = harness.other_plugin(
+        r#"on("prompt.attachment", { type: "skill_listing" }, async ($, e, next) => ({ text: (await next(e)).text.replace("people", "[withheld]") }));"#,
+    );
+
+    harness.delegate_to(
+        "Explore",
+        "The following skills are available:\n\n- quoted: in the task",
+        &[&rewording],
+    );
+
+    let tools = harness.pi_requests()[0].body["tools"].to_string();
+    assert_has(&tools, "greet: Greets [withheld]");
+    assert_lacks(&tools, "quoted");
+}
+
 /// A line of `--input-format stream-json`.
 fn with_an_image(text: &str) -> String {
     let pixel =

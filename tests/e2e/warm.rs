@@ -90,6 +90,18 @@ fn a_spare_rehearses_with_nothing_of_the_users_and_leaves_no_trace_in_the_run() 
 }
 
 #[test]
+fn an_unexpected_call_starts_its_pi_while_claude_code_sets_the_agent_up() {
+    let harness = counting_starts(harness());
+    harness.hook("SubagentStart", "", "until [ -s ~/starts ]; do sleep 0.1; done");
+    harness.pi([say("ok")]);
+    harness.claude([agent("pi:pi", "work")]);
+
+    harness.headless("go", &[]).success();
+
+    assert_eq!(warmth(&harness), [true]);
+}
+
+#[test]
 fn a_routed_agent_and_a_plans_next_task_are_warm() {
     let harness = counting_starts(harness());
     let gates = [(); 2].map(|()| Gate::default());

@@ -69,7 +69,10 @@ impl Race {
         let mut report = self.run_on(&mut ground, group, executor).await;
         ground.copies.results = Some(report.as_ref().map_or_else(|_| Results::default(), Report::results));
         let saved = ground.copies.save();
+        // In a large repository this takes seconds.
+        executor.show_stage(Some("removing the copies")).await;
         let removed = ground.copies.remove(&executor.context().environment).await;
+        executor.show_stage(None).await;
         if let (Ok(report), Err(error)) = (&mut report, saved.and(removed)) {
             report.notes.push(format!("{error:#}"));
         }

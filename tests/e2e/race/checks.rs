@@ -31,7 +31,12 @@ fn when_nobody_passes_nobody_wins_and_each_failure_shows_its_end() {
         assert_has(&ran.stdout, part);
     }
     ["best first", "To take #", "\n400\n"].iter().for_each(|part| assert_lacks(&ran.stdout, part));
-    for line in ["copying the project", "glm-5: started", "--check in the copy for glm-5: failed (exit 1)"] {
+    for line in [
+        "copying the project",
+        "glm-5: started",
+        "--check in the copy for glm-5: failed (exit 1)",
+        "removing the copies",
+    ] {
         assert_has(&ran.stderr, line);
     }
     assert_has(&harness.bridge(&["apply"]).stderr, "has no winner");
