@@ -13,20 +13,26 @@ pub const WATCHING: &str = r#"
 /// The prompt by which a pi of [`relaying`] loads its code.
 pub const REHEARSAL: &str = "rehearsal";
 
+/// Has the pi at `token` answer, and then begin a new conversation.
+fn prompting(message: &str) -> String {
+    format!(
+        r#"await $.process.send({{ token, text: '{{"type":"prompt","message":"{message}"}}\n' }});
+        while (!(await $.process.read({{ token }})).text.includes('"agent_settled"'));
+        await $.process.send({{ token, text: '{{"type":"new_session"}}\n' }});"#
+    )
+}
+
 /// Hands each agent's step straight to one of `count` running pis, with no process or extension between.
 /// Only a request states a routed agent's prompt, so one is built for it and refused.
 pub fn relaying(count: usize) -> String {
+    let rehearse = prompting(REHEARSAL);
+    let work = prompting("work");
     format!(
         r#"const idle = [];
-        async function prompt($, token, message) {{
-            await $.process.send({{ token, text: `{{"type":"prompt","message":"${{message}}"}}\n` }});
-            while (!(await $.process.read({{ token }})).text.includes('"agent_settled"'));
-            await $.process.send({{ token, text: '{{"type":"new_session"}}\n' }});
-        }}
         on("session.start", async ($, e, next) => {{
             while (idle.length < {count}) {{
                 const {{ token }} = await $.process.open({{ argv: ["pi", "--mode", "rpc"] }});
-                await prompt($, token, "{REHEARSAL}");
+                {rehearse}
                 idle.push(token);
             }}
             return next(e);
@@ -36,7 +42,7 @@ pub fn relaying(count: usize) -> String {
         on("turn.step", {{ model: ["pi/general-purpose", "pi/Explore"] }}, async function* ($, e, next) {{
             if (e.model === "pi/Explore") for await (const _ of next(e));
             const token = idle.pop();
-            await prompt($, token, "work");
+            {work}
             idle.push(token);
             yield {{ kind: "text", index: 0, text: "ok" }};
             yield {{ kind: "stop", stopReason: "end_turn", usage: null }};

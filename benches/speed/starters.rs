@@ -54,7 +54,12 @@ pub fn starts(harness: &Harness, calls: &[Gate]) -> Vec<f64> {
 
 /// The slowest of each starter's starts is judged.
 pub fn against_cold_pi(harness: &Harness, times_sooner: f64, starts: &dyn Fn(Starter) -> Vec<f64>) {
-    let slowest = |starter| [starts(starter).into_iter().reduce(f64::max).unwrap()];
+    let slowest = |starter| {
+        let slowest = starts(starter).into_iter().reduce(f64::max).unwrap();
+        // A plugin that fails to load leaves its agents to Claude.
+        assert_eq!(harness.requests(Request::is_subagents).is_empty(), starter != Starter::Native);
+        [slowest]
+    };
     let [[ours], [floor], [native], [bare]] = compare(
         harness,
         ROUNDS,
