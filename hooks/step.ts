@@ -18,8 +18,8 @@ const STOP_NOTICE_MS = 10_000;
 
 let reserveMs: number | undefined;
 
-async function readReserve($: EngineInterface): Promise<void> {
-  reserveMs ??= Number((await $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS")) ?? BUDGET_RESERVE_MS);
+async function budgetReserve($: EngineInterface): Promise<number> {
+  return (reserveMs ??= Number((await $.env.get("PI_BRIDGE_BUDGET_RESERVE_MS")) ?? BUDGET_RESERVE_MS));
 }
 
 /** A shielded plugin hears no reminder as it is added, and can only find it in the conversation. */
@@ -76,7 +76,7 @@ async function recover($: EngineInterface, e: TurnStepInput, key: string, error:
 
 async function stepEvent($: EngineInterface, e: TurnStepInput, key: string, isFirst: boolean): Promise<Event> {
   const loop = loopOf(e.agentId);
-  const [opening, message] = await Promise.all([isFirst ? openingOf($, e) : undefined, lastMessage($, e.agentId), readReserve($)]);
+  const [opening, message] = await Promise.all([isFirst ? openingOf($, e) : undefined, lastMessage($, e.agentId)]);
   const { rows, results, verdicts, wasUnjudged } = loop.interval;
   loop.interval = newInterval();
   return { kind: "step", key, turn: e.turnId, opening, rows, results, verdicts, wasUnjudged, lastMessage: message };
@@ -107,7 +107,7 @@ async function* step($: EngineInterface, e: TurnStepInput, next: StreamNext<"tur
       // The loop runs to its end: leaving it would have Claude Code hunt down a process tree at every step.
       if (chunk.kind === "stop") result = resultOf(e, chunk.stopReason);
       else blocks = chunk.index + 1;
-      if (!result && !isPausing && next.budget.remainingMs < (reserveMs ?? BUDGET_RESERVE_MS)) {
+      if (!result && !isPausing && next.budget.remainingMs < (await budgetReserve($))) {
         isPausing = true;
         notify($, { kind: "pause", key });
       }

@@ -1,8 +1,8 @@
 //! From Claude's call to the agent's first model request.
 
 use crate::measure::{Target, compare, ms, ratio};
-use crate::starters::{against_cold_pi, starts};
-use crate::{NATIVE, bare_pi, claude_starts, harness, session};
+use crate::starters::{Starter, against_cold_pi, starts};
+use crate::{bare_pi, claude_starts, harness, session};
 use ::harness::*;
 use std::time::Instant;
 
@@ -16,18 +16,15 @@ pub fn cold_pi(harness: &Harness, args: &[&str]) -> [f64; 1] {
     [ms(start, harness.last_pi_request().at)]
 }
 
-fn unexpected(harness: &Harness, agent_type: &str) -> [f64; 1] {
-    harness.pi([say("ok")]);
-    let called = claude_starts(harness, agent_type, &["work"], 500);
-    session(harness, agent_type, "do it").wait().success();
-    [ms(called.opened_at().unwrap(), harness.requests(|request| !request.is_main_loops())[0].at)]
+fn delegation(harness: &Harness, starter: Starter, prompt: &str, thinking_ms: u64) -> Vec<f64> {
+    let called = claude_starts(harness, starter.agent_type(), &["work"], thinking_ms);
+    starter.session(harness, prompt).wait().success();
+    starts(harness, &[called])
 }
 
 fn warm_against_cold(harness: &Harness, times_sooner: f64) {
     against_cold_pi(harness, times_sooner, &|starter| {
-        let called = claude_starts(harness, starter.agent_type(), &["work"], WARNING_MS);
-        starter.session(harness, "have pi do it").wait().success();
-        starts(harness, &[called])
+        delegation(harness, starter, "have pi do it", WARNING_MS)
     });
 }
 
@@ -70,7 +67,9 @@ pub fn follow_up() {
 
 pub fn without_warning() {
     let harness = harness();
-    let (ours, native) = (|| unexpected(&harness, "pi:pi"), || unexpected(&harness, NATIVE));
+    let unexpected = |starter| [delegation(&harness, starter, "do it", 500)[0]];
+    let ours = || unexpected(Starter::Ours);
+    let native = || unexpected(Starter::Native);
     let bare = || cold_pi(&harness, &[]);
     let [[ours], [bare], [native]] = compare(
         &harness,

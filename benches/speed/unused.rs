@@ -14,18 +14,19 @@ const HISTORY_BYTES: usize = 400_000;
 /// What Claude Code itself spends on loading any plugin with hooks.
 const EMPTY: &str = r#"on("session.start", ($, e, next) => next(e));"#;
 
-/// A copy of the plugin, with its commands and agents, whose hooks are `register` alone.
+/// A copy of the plugin, with its commands and agents, whose hooks are `register` alone. Returns the
+/// argument that loads it.
 fn copy_with(harness: &Harness, name: &str, register: &str) -> String {
     let folder = format!("~/{name}");
     copy(&harness.plugin, &harness.path(&folder));
     harness.write(&format!("{folder}/hooks/hooks.json"), r#"{"modules": ["./other.ts"]}"#);
     harness.write(&format!("{folder}/hooks/other.ts"), register);
-    folder
+    format!("--plugin-dir={}", harness.path(&folder).display())
 }
 
-fn with_folder(harness: &Harness, plugin: &str) -> Command {
+fn with_plugin(harness: &Harness, plugin: &str) -> Command {
     let mut claude = harness.command("claude");
-    claude.arg("--plugin-dir").arg(harness.path(plugin));
+    claude.arg(plugin);
     claude
 }
 
@@ -78,11 +79,6 @@ pub fn unused() {
         claude
     };
     let empty = harness.other_plugin(EMPTY);
-    let with_empty = || {
-        let mut claude = harness.command("claude");
-        claude.arg(&empty);
-        claude
-    };
     let register = |hooks: &str| format!("export function register(on) {{ {EMPTY} {hooks} }}");
     let unhooked = copy_with(&harness, "unhooked", &format!(r#"import "./register.ts"; {}"#, register("")));
     let watching = copy_with(&harness, "watching", &register(WATCHING));
@@ -93,9 +89,9 @@ pub fn unused() {
         [
             ("with the plugin", &|| work(&harness, || harness.claude_command(&[]))),
             ("no plugin", &|| work(&harness, || harness.command("claude"))),
-            ("an empty plugin with one hook", &|| work(&harness, with_empty)),
-            ("the same with our files", &|| work(&harness, || with_folder(&harness, &unhooked))),
-            ("a takeover's hooks, doing nothing", &|| work(&harness, || with_folder(&harness, &watching))),
+            ("an empty plugin with one hook", &|| work(&harness, || with_plugin(&harness, &empty))),
+            ("the same with our files", &|| work(&harness, || with_plugin(&harness, &unhooked))),
+            ("a takeover's hooks, doing nothing", &|| work(&harness, || with_plugin(&harness, &watching))),
             ("claude-code-router", &|| work(&harness, through_router)),
         ],
     );
